@@ -1,0 +1,32 @@
+/// A decimal number of any size, exactly: 250, 250.0 and 2.5e2 are equal, and two ids of twenty
+/// digits are not.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Decimal {
+    pub(crate) negative: bool,
+    /// With no zero at either end, so none at all for zero.
+    pub(crate) digits: String,
+    pub(crate) exponent: i64,
+}
+
+impl Decimal {
+    pub(crate) fn parse(text: &str) -> Option<Self> {
+        let (negative, text) = text.strip_prefix('-').map_or((false, text), |rest| (true, rest));
+        let (mantissa, exponent) = match text.bytes().position(|byte| byte | 0x20 == b'e') {
+            Some(at) => (&text[..at], text[at + 1..].parse::<i32>().ok()?),
+            None => (text, 0),
+        };
+        let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
+        let mut digits = [whole, fraction].concat();
+        if digits.is_empty() || !digits.bytes().all(|byte| byte.is_ascii_digit()) {
+            return None;
+        }
+        let trailing_zeros = digits.len() - digits.trim_end_matches('0').len();
+        digits.truncate(digits.len() - trailing_zeros);
+        digits.drain(..digits.len() - digits.trim_start_matches('0').len());
+        if digits.is_empty() {
+            return Some(Self { negative: false, digits, exponent: 0 });
+        }
+        let exponent = i64::from(exponent) + trailing_zeros as i64 - fraction.len() as i64;
+        Some(Self { negative, digits, exponent })
+    }
+}

@@ -1,0 +1,87 @@
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::{fmt, io};
+
+/// Something that stands between a call and its record.
+///
+/// The message is whole: it names the file or endpoint and the cause.
+#[derive(Clone, Debug)]
+pub struct Error(Arc<Inner>);
+
+#[derive(Debug)]
+struct Inner {
+    kind: ErrorKind,
+    message: String,
+    path: Option<PathBuf>,
+    io: Option<io::ErrorKind>,
+}
+
+/// Where an [`Error`] comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The way that a subscriber, span or forwarder is set up hides calls or their outcomes.
+    Setup,
+    /// A value could not be formatted. The call is recorded without it.
+    Value,
+    /// A writer or sink failed or panicked.
+    Sink,
+    /// A journal could not be opened, written or read.
+    Journal,
+    /// Records have not reached the Collector.
+    Delivery,
+}
+
+impl Error {
+    pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self(Arc::new(Inner { kind, message: message.into(), path: None, io: None }))
+    }
+
+    pub(crate) fn sink(doing: fmt::Arguments<'_>, cause: &io::Error) -> Self {
+        let message = format!("cannot {doing}: {cause}");
+        Self(Arc::new(Inner { kind: ErrorKind::Sink, message, path: None, io: Some(cause.kind()) }))
+    }
+
+    pub(crate) fn file(doing: &str, path: &Path, cause: &io::Error) -> Self {
+        Self(Arc::new(Inner {
+            kind: ErrorKind::Journal,
+            message: format!("cannot {doing} {}: {cause}", path.display()),
+            path: Some(path.to_owned()),
+            io: Some(cause.kind()),
+        }))
+    }
+
+    /// Where the error comes from.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// The file or directory at fault, if one is.
+    pub fn path(&self) -> Option<&Path> {
+        self.0.path.as_deref()
+    }
+
+    /// The kind of the I/O error behind this one, such as a full disk.
+    pub fn io_kind(&self) -> Option<io::ErrorKind> {
+        self.0.io
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0.message)
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// Gives an I/O error its path.
+pub(crate) trait AtPath<T> {
+    fn at(self, doing: &str, path: &Path) -> Result<T, Error>;
+}
+
+impl<T> AtPath<T> for io::Result<T> {
+    fn at(self, doing: &str, path: &Path) -> Result<T, Error> {
+        self.map_err(|cause| Error::file(doing, path, &cause))
+    }
+}

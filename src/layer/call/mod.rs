@@ -1,0 +1,112 @@
+//! What is known of a call while its span is open.
+
+mod ending;
+mod members;
+mod pool;
+mod values;
+
+use std::time::{Instant, SystemTime};
+
+pub(super) use pool::{SharedCall, recycle, take};
+
+use self::ending::Unwinding;
+use self::members::Members;
+use crate::Record;
+use crate::record::{Ids, Micros, Slot};
+
+/// An open tool call. A span that only has a `run_id` or `node` to pass on uses one too.
+pub(super) struct Call {
+    pub(super) record: Record,
+    /// The record as last encoded.
+    pub(super) line: String,
+    pub(super) unwinding: Unwinding,
+    arguments: Members,
+    fields: Members,
+    opened: Option<Instant>,
+    /// The last exit or record since an outcome was recorded.
+    settled: Option<Instant>,
+    own_outcome: bool,
+    error_from: ErrorFrom,
+    read_only: bool,
+    /// Whether `run_id` and `node` were taken from an ancestor.
+    inherited: [bool; 2],
+}
+
+/// Where the error's text came from. A later one is better and is not replaced by an earlier.
+#[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
+enum ErrorFrom {
+    #[default]
+    Nowhere,
+    Type,
+    Event,
+    Field,
+}
+
+const INHERITED: [Slot; 2] = [Slot::RunId, Slot::Node];
+
+impl Call {
+    fn new(record: Record, line: String) -> Self {
+        Self {
+            record,
+            line,
+            unwinding: Unwinding::default(),
+            arguments: Members::default(),
+            fields: Members::default(),
+            opened: None,
+            settled: None,
+            own_outcome: false,
+            error_from: ErrorFrom::Nowhere,
+            read_only: false,
+            inherited: [false; 2],
+        }
+    }
+
+    pub(super) fn begin(&mut self, ids: &Ids) {
+        self.opened = Some(Instant::now());
+        self.record.started_at = Micros::from_system_time(SystemTime::now());
+        self.record.slots.write(Slot::RecordId, |out| ids.write_next(out));
+    }
+
+    pub(super) fn is_tool_call(&self) -> bool {
+        self.opened.is_some()
+    }
+
+    /// Notes that the call was still at work, which counts once it has an outcome.
+    pub(super) fn touch(&mut self) {
+        if self.record.slots.has(Slot::Outcome) {
+            self.settled = Some(Instant::now());
+        }
+    }
+
+    /// Drops what was inherited, so that it can be looked up afresh.
+    pub(super) fn forget_inherited(&mut self) {
+        for (slot, inherited) in INHERITED.into_iter().zip(&mut self.inherited) {
+            if std::mem::take(inherited) {
+                self.record.slots.remove(slot);
+            }
+        }
+    }
+
+    /// Takes what this call lacks from an ancestor. The nearest ancestor comes first.
+    pub(super) fn inherit(&mut self, ancestor: &Self) {
+        let slots = &mut self.record.slots;
+        for (index, slot) in INHERITED.into_iter().enumerate() {
+            if let Some(text) = ancestor.record.slots.get(slot)
+                && !slots.has(slot)
+                && !ancestor.inherited[index]
+            {
+                // The ancestor may be a call whose own value has been cut.
+                match ancestor.record.slots.is_json(slot) {
+                    true => slots.set_json(slot, text),
+                    false => slots.set(slot, text),
+                }
+                self.inherited[index] = true;
+            }
+        }
+        if let Some(id) = ancestor.record.record_id()
+            && !slots.has(Slot::ParentId)
+        {
+            slots.set(Slot::ParentId, id);
+        }
+    }
+}

@@ -1,0 +1,117 @@
+//! Puts recorded values in their place, redacted.
+
+use super::{Call, ErrorFrom};
+use crate::json;
+use crate::layer::fields::{Key, Policy, Role, Value};
+use crate::record::{REDACTED, Slot, whole_number};
+
+impl Call {
+    pub(crate) fn set(&mut self, role: Role, value: Value<'_>, policy: &Policy) {
+        match role {
+            Role::Key(key) => self.set_key(key, value, policy),
+            Role::FrameworkOutcome if self.own_outcome => {}
+            Role::FrameworkOutcome => self.record.slots.set(Slot::Outcome, value.text()),
+            Role::ErrorType(name) => {
+                self.set_error(ErrorFrom::Type, value, policy);
+                self.set_field(name, value, policy);
+            }
+            Role::EventError => self.set_error(ErrorFrom::Event, value, policy),
+            Role::Argument(name) if policy.keep_arguments => {
+                self.arguments.set(name, member(name, value, policy));
+            }
+            Role::Field(name) => self.set_field(name, value, policy),
+            Role::Argument(_) | Role::Ignored => {}
+        }
+    }
+
+    fn set_key(&mut self, key: Key, value: Value<'_>, policy: &Policy) {
+        let text = value.text();
+        let slot = match key {
+            Key::RunId => {
+                self.inherited[0] = false;
+                Slot::RunId
+            }
+            Key::Node => {
+                self.inherited[1] = false;
+                Slot::Node
+            }
+            Key::Outcome => {
+                self.own_outcome = !text.is_empty();
+                Slot::Outcome
+            }
+            Key::Tool => Slot::Tool,
+            Key::IdempotencyKey => Slot::IdempotencyKey,
+            Key::ExternalId => Slot::ExternalId,
+            Key::CallId => Slot::CallId,
+            Key::Arguments => return self.set_arguments(value, policy),
+            Key::Attempt => return self.set_attempt(value, policy),
+            Key::Error => return self.set_error(ErrorFrom::Field, value, policy),
+            Key::ReadOnly => return self.read_only = text == "true",
+        };
+        self.record.slots.set(slot, text);
+    }
+
+    fn set_arguments(&mut self, value: Value<'_>, policy: &Policy) {
+        if !policy.keep_arguments {
+            return;
+        }
+        self.arguments.mark_changed();
+        self.record.slots.write_json(Slot::Arguments, |out| match value {
+            Value::Text(text) => policy.secrets.write_json_or_string(out, text),
+            Value::Literal(json) => out.push_str(json),
+            Value::Null => {}
+        });
+    }
+
+    fn set_attempt(&mut self, value: Value<'_>, policy: &Policy) {
+        self.record.attempt = whole_number(value.text());
+        // What is no count is not made into one, and not lost either.
+        match self.record.attempt.is_none() && !value.text().is_empty() {
+            true => self.set_field("attempt", value, policy),
+            false => self.fields.remove("attempt"),
+        }
+    }
+
+    fn set_error(&mut self, from: ErrorFrom, value: Value<'_>, policy: &Policy) {
+        let text = if matches!(value, Value::Literal("false")) { "" } else { value.text() };
+        if text.is_empty() && from == self.error_from {
+            self.error_from = ErrorFrom::Nowhere;
+            self.record.slots.remove(Slot::Error);
+        } else if !text.is_empty() && from >= self.error_from {
+            self.error_from = from;
+            self.record.slots.set(Slot::Error, &policy.secrets.redact_text(text));
+        }
+    }
+
+    fn set_field(&mut self, name: &'static str, value: Value<'_>, policy: &Policy) {
+        if policy.keep_fields {
+            self.fields.set(name, member(name, value, policy));
+        }
+    }
+
+    /// Brings the record's `arguments` and `fields` up to date with their members.
+    pub(super) fn gather_members(&mut self) {
+        let slots = &mut self.record.slots;
+        if self.arguments.take_changed() {
+            let whole = slots.get(Slot::Arguments).unwrap_or("{}").to_owned();
+            let base = json::members(&whole).unwrap_or_else(|| {
+                // Only an object can take members, and the other value must not be lost.
+                self.fields.set("arguments", whole.clone());
+                Vec::new()
+            });
+            slots.write_json(Slot::Arguments, |out| self.arguments.write(out, &base));
+        }
+        if self.fields.take_changed() {
+            slots.write_json(Slot::Fields, |out| self.fields.write(out, &[]));
+        }
+    }
+}
+
+fn member(name: &str, value: Value<'_>, policy: &Policy) -> String {
+    match value {
+        _ if policy.secrets.is_secret(name) => json::quoted(REDACTED),
+        Value::Text(text) => json::quoted(&policy.secrets.redact_text(text)),
+        Value::Literal(json) => json.to_owned(),
+        Value::Null => "null".to_owned(),
+    }
+}

@@ -1,0 +1,78 @@
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::{Shared, reentry};
+use crate::unwind::lock;
+use crate::{Error, ErrorKind};
+
+/// Asks a running layer how it is doing. Dropping it changes nothing.
+///
+/// ```
+/// use tracing_subscriber::prelude::*;
+///
+/// let layer = tracing_tool_audit::layer();
+/// let audit = layer.handle();
+/// tracing_subscriber::registry().with(layer).init();
+///
+/// // Before acting: no record, no call.
+/// audit.health()?;
+/// # Ok::<(), tracing_tool_audit::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Handle(Arc<Shared>);
+
+/// A layer's counts since it was made. Each call is in exactly one of the first three.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Counters {
+    /// Calls whose record every sink took.
+    pub written: u64,
+    /// Calls whose record some sink did not take when the span closed.
+    pub failed: u64,
+    /// Calls whose span has not closed yet.
+    pub open: u64,
+    /// Errors and warnings given to the error handler.
+    pub errors: u64,
+}
+
+impl Handle {
+    pub(super) fn new(shared: Arc<Shared>) -> Self {
+        Self(shared)
+    }
+
+    /// Flushes every sink, and gives the first error. Calls that are still open are not written.
+    ///
+    /// A sink that is failing is offered its last record again, so a service that stops acting
+    /// while it is unhealthy can call this to learn that the sink is back.
+    pub fn flush(&self) -> Result<(), Error> {
+        if reentry::is_inside() {
+            let message = "cannot flush from inside a sink or its error handler";
+            return Err(Error::new(ErrorKind::Sink, message));
+        }
+        let outlets = lock(&self.0.outlets).clone();
+        let results: Vec<_> =
+            reentry::guard(|| outlets.iter().map(|outlet| outlet.flush()).collect());
+        self.0.reporter.flush();
+        results.into_iter().collect()
+    }
+
+    /// The counts so far.
+    pub fn counters(&self) -> Counters {
+        let (written, failed) = (self.0.written.load(Relaxed), self.0.failed.load(Relaxed));
+        let open = self.0.opened.load(Relaxed).saturating_sub(written + failed);
+        Counters { written, failed, open, errors: self.0.reporter.count() }
+    }
+
+    /// `Ok` while every sink took the last record that it was given, and else that sink's error.
+    pub fn health(&self) -> Result<(), Error> {
+        let outlets = lock(&self.0.outlets).clone();
+        outlets.iter().try_for_each(|outlet| outlet.health())
+    }
+}
+
+impl fmt::Debug for Handle {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Handle").field(&self.counters()).finish()
+    }
+}

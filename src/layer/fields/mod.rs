@@ -1,0 +1,14 @@
+//! Which spans matter, and what each of their fields is to the record.
+
+mod callsites;
+mod debug_text;
+mod mapping;
+mod plan;
+mod policy;
+mod visitor;
+
+pub(super) use callsites::Callsites;
+pub use mapping::{Key, Mapping};
+pub(super) use plan::{Kind, Plan, Role};
+pub(super) use policy::Policy;
+pub(super) use visitor::{Value, Visitor};

@@ -1,0 +1,31 @@
+use wildmatch::WildMatch;
+
+use super::Mapping;
+use crate::Vocabulary;
+use crate::privacy::Secrets;
+
+/// The settings that decide what a record says.
+#[derive(Debug)]
+pub(crate) struct Policy {
+    pub(crate) mappings: Vec<Mapping>,
+    pub(crate) vocabulary: Vocabulary,
+    pub(crate) read_only: Vec<WildMatch>,
+    pub(crate) secrets: Secrets,
+    pub(crate) keep_arguments: bool,
+    pub(crate) keep_fields: bool,
+    pub(crate) max_line_bytes: usize,
+}
+
+impl Default for Policy {
+    fn default() -> Self {
+        Self {
+            mappings: Vec::new(),
+            vocabulary: Vocabulary::new(),
+            read_only: Vec::new(),
+            secrets: Secrets::default(),
+            keep_arguments: true,
+            keep_fields: true,
+            max_line_bytes: 16 * 1024,
+        }
+    }
+}

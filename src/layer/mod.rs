@@ -1,0 +1,60 @@
+//! Spans in, one record out.
+
+mod builder;
+mod call;
+mod delivery;
+mod fields;
+mod hooks;
+mod interest;
+mod lifecycle;
+mod table;
+
+use std::fmt;
+
+pub use delivery::{Counters, Handle};
+pub use fields::{Key, Mapping};
+
+use self::delivery::Delivery;
+use self::fields::{Callsites, Policy};
+use self::hooks::Stack;
+use self::interest::Interests;
+use self::table::Table;
+
+/// A layer that writes one record for each tool call, to standard output unless told otherwise.
+///
+/// ```
+/// use tracing_subscriber::prelude::*;
+///
+/// tracing_subscriber::registry()
+///     .with(tracing_subscriber::fmt::layer())
+///     .with(tracing_tool_audit::layer())
+///     .init();
+/// ```
+pub fn layer() -> AuditLayer {
+    AuditLayer::default()
+}
+
+/// The [`Layer`](tracing_subscriber::Layer) that [`layer()`] returns.
+///
+/// A span is a tool call if it is named `tool_call`, declares both `tool` and `outcome`, declares
+/// `gen_ai.tool.name`, or matches a [`Mapping`]. Its record is written when it closes, on the
+/// thread that closes it.
+///
+/// Do not wrap the layer in a filter. It picks its own spans, and leaves what other layers see as
+/// it was.
+#[derive(Default)]
+#[must_use = "a layer does nothing until it is added to a subscriber"]
+pub struct AuditLayer {
+    policy: Policy,
+    callsites: Callsites,
+    interests: Interests,
+    table: Table,
+    delivery: Delivery,
+    stack: Option<Stack>,
+}
+
+impl fmt::Debug for AuditLayer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("AuditLayer").field("policy", &self.policy).finish_non_exhaustive()
+    }
+}

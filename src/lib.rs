@@ -1,0 +1,51 @@
+//! Records what each tool call really did, and answers: once, twice or not at all?
+//!
+//! Add [`layer()`] to a `tracing` subscriber. When a tool call's span closes, it writes one
+//! [`Record`] with the call's `attempt`, `outcome` and `external_id`.
+//!
+//! ```
+//! use tracing_subscriber::prelude::*;
+//! use tracing_tool_audit::tool_call;
+//!
+//! tracing_subscriber::registry().with(tracing_tool_audit::layer()).init();
+//!
+//! let span = tool_call!(tool = "billing.create_invoice", idempotency_key = "order-7", attempt = 2);
+//! // ... make the call ...
+//! span.record("outcome", "already sent").record("external_id", "inv-5521");
+//! ```
+//!
+//! | To | Use |
+//! |---|---|
+//! | Make calls | `info_span!`, `#[instrument]`, [`tool_call!`], or [`Attempts`] in a retry loop |
+//! | Speak from inside a framework's span | [`ToolCall`] |
+//! | Take spans with other names | [`Mapping`] |
+//! | Choose where records go | [`AuditLayer::with_writer`], [`Sink`], [`MemorySink`] |
+//! | Know that they arrive | [`Handle`] |
+//! | Count what happened | [`verdict`] |
+
+#![cfg_attr(docsrs, feature(doc_cfg))]
+
+mod decimal;
+mod error;
+mod hex;
+mod json;
+mod layer;
+mod privacy;
+mod record;
+mod reporter;
+mod sink;
+mod span;
+mod unwind;
+pub mod verdict;
+
+pub use error::{Error, ErrorKind};
+pub use layer::{AuditLayer, Counters, Handle, Key, Mapping, layer};
+pub use record::{Effect, ParseEffectError, ParseError, Record, RecordBuilder, Vocabulary};
+pub use sink::{MemorySink, Sink};
+#[doc(hidden)]
+pub use span::support as __support;
+pub use span::{Attempts, ToolCall};
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct ReadmeDoctests;

@@ -1,0 +1,129 @@
+//! The size limit: the longest values give way, so that the short ones, ids above all, survive.
+
+use std::borrow::Cow;
+use std::cmp::Reverse;
+
+use sha2::{Digest, Sha256};
+
+use crate::hex;
+use crate::json::{self, Scanner};
+use crate::record::{CUT_PREFIX, REDACTED, Record, Slot};
+
+/// A marker is about this long itself, so a shorter value is never cut.
+pub(crate) const SHORTEST_CUT: usize = 120;
+const HEAD_BYTES: usize = 64;
+/// Below this depth a value is cut whole, which bounds the work.
+const MAX_DEPTH: u32 = 8;
+
+/// Encodes `record` into `line`, first cutting it if the line would not stay under `limit`.
+#[inline]
+pub(crate) fn encode_within(record: &mut Record, line: &mut String, limit: usize) {
+    record.encode(line);
+    if line.len() >= limit {
+        cut(record, line.len() + 1 - limit);
+        record.encode(line);
+    }
+}
+
+pub(crate) fn sha256_hex(text: &str) -> String {
+    hex::encode(&Sha256::digest(text))
+}
+
+#[cold]
+fn cut(record: &mut Record, excess: usize) {
+    let whole = Slot::ALL.map(|slot| {
+        let mut json = String::new();
+        record.encode_slot(&mut json, slot);
+        json
+    });
+    let mut values: Vec<_> = whole.iter().map(|json| Cow::Borrowed(json.as_str())).collect();
+    shrink_all(&mut values, excess, 0);
+    for (slot, value) in Slot::ALL.into_iter().zip(values) {
+        if let Cow::Owned(shorter) = value {
+            record.slots.set_json(slot, &shorter);
+        }
+    }
+}
+
+/// Takes `excess` bytes out of `values`, longest first. Says whether that many could be taken.
+fn shrink_all(values: &mut [Cow<'_, str>], mut excess: usize, depth: u32) -> bool {
+    let mut longest_first: Vec<_> = values.iter_mut().collect();
+    longest_first.sort_by_key(|value| Reverse(value.len()));
+    let level = water_level(longest_first.iter().map(|value| value.len()), excess);
+    // The second round takes what the first could not, as a marker has a length of its own.
+    for floor in [level, 0] {
+        for value in &mut longest_first {
+            if excess == 0 {
+                return true;
+            }
+            let budget = value.len().saturating_sub(excess).max(floor);
+            if let Some(shorter) = shrink(value, budget, depth) {
+                excess = excess.saturating_sub(value.len() - shorter.len());
+                **value = Cow::Owned(shorter);
+            }
+        }
+    }
+    excess == 0
+}
+
+/// The greatest length such that trimming all values to it saves `excess` bytes.
+fn water_level(longest_first: impl Iterator<Item = usize>, excess: usize) -> usize {
+    let (mut total, mut level) = (0, 0);
+    for (index, length) in longest_first.enumerate() {
+        if length <= level {
+            break;
+        }
+        total += length;
+        level = total.saturating_sub(excess) / (index + 1);
+    }
+    level
+}
+
+/// A shorter form of the value, within `budget` if there is one that short.
+fn shrink(json: &str, budget: usize, depth: u32) -> Option<String> {
+    if json.len() <= budget.max(SHORTEST_CUT) || json.starts_with(CUT_PREFIX) && json.len() < 256 {
+        return None;
+    }
+    shrink_inside(json, json.len() - budget, depth + 1)
+        .or_else(|| Some(marker(json, budget)))
+        .filter(|shorter| shorter.len() < json.len())
+}
+
+/// An object or array with its longest parts cut, if that is enough.
+fn shrink_inside(json: &str, excess: usize, depth: u32) -> Option<String> {
+    let (mut keys, mut values) = (Vec::new(), Vec::<Cow<'_, str>>::new());
+    let mut scanner = Scanner::new(json);
+    let mut part = |scanner: &mut Scanner<'_>, key: String| {
+        keys.push(key);
+        scanner.value().map(|value| values.push(Cow::Owned(value.to_owned())))
+    };
+    match scanner.peek()? {
+        b'{' => scanner.object(|scanner, key| part(scanner, format!("{}:", key.raw)))?,
+        _ => scanner.array(|scanner| part(scanner, String::new()))?,
+    }
+    let can_give: usize = values.iter().map(|value| value.len().saturating_sub(100)).sum();
+    if depth > MAX_DEPTH || can_give < excess || !shrink_all(&mut values, excess, depth) {
+        return None;
+    }
+    let parts: Vec<_> =
+        keys.iter().zip(&values).map(|(key, value)| format!("{key}{value}")).collect();
+    Some(format!("{}{}{}", &json[..1], parts.join(","), &json[json.len() - 1..]))
+}
+
+/// `bytes` and `sha256` are of a string's own text, and of any other value's JSON.
+fn marker(json: &str, budget: usize) -> String {
+    let text = Scanner::new(json).string().map_or(Cow::Borrowed(json), |string| string.text());
+    let (bytes, sha256) = (text.len(), sha256_hex(&text));
+    let with_head = |length: usize| {
+        let mut head = text[..text.floor_char_boundary(length)].to_owned();
+        // Readers must still see that two such values may have differed before redaction.
+        if text.contains(REDACTED) && !head.contains(REDACTED) {
+            head.push_str(REDACTED);
+        }
+        let head = json::quoted(&head);
+        format!(r#"{CUT_PREFIX}{{"bytes":{bytes},"sha256":"{sha256}","head":{head}}}}}"#)
+    };
+    Some(with_head(HEAD_BYTES))
+        .filter(|marker| marker.len() <= budget)
+        .unwrap_or_else(|| with_head(0))
+}

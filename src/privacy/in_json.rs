@@ -1,0 +1,108 @@
+//! Secrets inside JSON.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+
+use super::Secrets;
+use crate::json::{self, Quoted, Scanner};
+use crate::record::REDACTED;
+
+/// Leaves room for the record, and for whatever wraps it, within the 128 levels that readers take.
+const MAX_DEPTH: u32 = 100;
+
+impl Secrets {
+    /// Appends `text` as the JSON that it holds, or else as a string.
+    ///
+    /// The JSON comes out redacted, on one line, with unique keys and its numbers as they were.
+    pub(crate) fn write_json_or_string(&self, out: &mut String, text: &str) {
+        let start = out.len();
+        let mut scanner = Scanner::with_depth(text, MAX_DEPTH);
+        if self.copy_value(out, &mut scanner, "").and_then(|()| scanner.end()).is_none() {
+            out.truncate(start);
+            self.write_string(out, text);
+        }
+    }
+
+    /// Appends `text` as a redacted JSON string.
+    pub(crate) fn write_string(&self, out: &mut String, text: &str) {
+        json::quote(out, &self.redact_text(text));
+    }
+
+    fn copy_value(&self, out: &mut String, scanner: &mut Scanner<'_>, name: &str) -> Option<()> {
+        match scanner.peek()? {
+            b'{' => self.copy_object(out, scanner, name)?,
+            b'[' => {
+                out.push('[');
+                scanner
+                    .array(|scanner| self.copy_value(out, scanner, name).map(|()| out.push(',')))?;
+                close(out, ']');
+            }
+            b'"' => {
+                let string = scanner.string()?;
+                match self.redact_text(&string.text()) {
+                    Cow::Borrowed(_) => out.push_str(string.raw),
+                    Cow::Owned(redacted) => json::quote(out, &redacted),
+                }
+            }
+            _ => out.push_str(scanner.value()?),
+        }
+        Some(())
+    }
+
+    fn copy_object(&self, out: &mut String, scanner: &mut Scanner<'_>, parent: &str) -> Option<()> {
+        let start = out.len();
+        // A bit for each key: while no two keys share one, all of them differ.
+        let mut seen = 0u128;
+        let mut may_repeat = false;
+        out.push('{');
+        scanner.object(|scanner, key| {
+            let name = key.text();
+            let bit = 1 << (rough_hash(&name) % 128);
+            may_repeat |= seen & bit != 0;
+            seen |= bit;
+            out.push_str(key.raw);
+            out.push(':');
+            if self.is_secret_within(parent, &name) {
+                scanner.value()?;
+                json::quote(out, REDACTED);
+            } else {
+                self.copy_value(out, scanner, &name)?;
+            }
+            out.push(',');
+            Some(())
+        })?;
+        close(out, '}');
+        if may_repeat && let Some(unique) = without_repeated_keys(&out[start..]) {
+            out.replace_range(start.., &unique);
+        }
+        Some(())
+    }
+}
+
+fn close(out: &mut String, bracket: char) {
+    if out.ends_with(',') {
+        out.pop();
+    }
+    out.push(bracket);
+}
+
+fn rough_hash(name: &str) -> usize {
+    let bytes = name.as_bytes();
+    let at = |index: usize| bytes.get(index).map_or(0, |&byte| usize::from(byte));
+    bytes.len() * 31 + at(0) * 7 + at(bytes.len() / 2) * 13 + at(bytes.len().wrapping_sub(1))
+}
+
+/// The object with only the last value of each key, if any key repeats.
+#[cold]
+fn without_repeated_keys(object: &str) -> Option<String> {
+    let members = json::members(object)?;
+    let last: HashMap<_, _> =
+        members.iter().enumerate().map(|(at, (key, _))| (key.text(), at)).collect();
+    if last.len() == members.len() {
+        return None;
+    }
+    let is_last = |at: usize, key: &Quoted<'_>| last.get(&key.text()) == Some(&at);
+    let kept = members.iter().enumerate().filter(|(at, (key, _))| is_last(*at, key));
+    let kept: Vec<_> = kept.map(|(_, (key, value))| format!("{}:{value}", key.raw)).collect();
+    Some(format!("{{{}}}", kept.join(",")))
+}

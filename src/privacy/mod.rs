@@ -1,0 +1,9 @@
+//! Keeps secrets out of a record, and a record within its size.
+
+mod cut;
+mod in_json;
+mod in_text;
+mod names;
+
+pub(crate) use cut::{SHORTEST_CUT, encode_within, sha256_hex};
+pub(crate) use names::Secrets;

@@ -1,0 +1,139 @@
+/// A value of the record that is kept as text.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Slot {
+    RunId,
+    Node,
+    Tool,
+    Arguments,
+    IdempotencyKey,
+    Outcome,
+    ExternalId,
+    RecordId,
+    Error,
+    ParentId,
+    CallId,
+    TraceId,
+    SpanId,
+    Fields,
+}
+
+impl Slot {
+    pub(crate) const ALL: [Self; 14] = [
+        Self::RunId,
+        Self::Node,
+        Self::Tool,
+        Self::Arguments,
+        Self::IdempotencyKey,
+        Self::Outcome,
+        Self::ExternalId,
+        Self::RecordId,
+        Self::Error,
+        Self::ParentId,
+        Self::CallId,
+        Self::TraceId,
+        Self::SpanId,
+        Self::Fields,
+    ];
+
+    const fn bit(self) -> u16 {
+        1 << self as u16
+    }
+}
+
+/// A record's texts in one buffer, so that a record costs one allocation and a reused one none.
+///
+/// An empty text is the same as none.
+#[derive(Clone, Default)]
+pub(crate) struct Slots {
+    text: String,
+    ranges: [(usize, usize); Slot::ALL.len()],
+    /// The slots that hold JSON rather than plain text.
+    json: u16,
+}
+
+impl Slots {
+    pub(crate) fn with_capacity(bytes: usize) -> Self {
+        Self { text: String::with_capacity(bytes), ..Self::default() }
+    }
+
+    #[inline]
+    pub(crate) fn get(&self, slot: Slot) -> Option<&str> {
+        let (start, end) = self.ranges[slot as usize];
+        if start == end { None } else { self.text.get(start..end) }
+    }
+
+    #[inline]
+    pub(crate) fn has(&self, slot: Slot) -> bool {
+        let (start, end) = self.ranges[slot as usize];
+        start != end
+    }
+
+    #[inline]
+    pub(crate) fn is_json(&self, slot: Slot) -> bool {
+        self.json & slot.bit() != 0
+    }
+
+    #[inline]
+    pub(crate) fn set(&mut self, slot: Slot, text: &str) {
+        self.write(slot, |out| out.push_str(text));
+    }
+
+    pub(crate) fn set_json(&mut self, slot: Slot, json: &str) {
+        self.write_json(slot, |out| out.push_str(json));
+    }
+
+    /// Sets the slot to the text that `append` adds to the buffer.
+    #[inline]
+    pub(crate) fn write(&mut self, slot: Slot, append: impl FnOnce(&mut String)) {
+        self.remove(slot);
+        let start = self.text.len();
+        append(&mut self.text);
+        self.ranges[slot as usize] = (start, self.text.len());
+    }
+
+    /// Sets the slot to the JSON that `append` adds to the buffer.
+    #[inline]
+    pub(crate) fn write_json(&mut self, slot: Slot, append: impl FnOnce(&mut String)) {
+        self.write(slot, append);
+        match self.get(slot) {
+            None | Some("null") => self.remove(slot),
+            Some(_) => self.json |= slot.bit(),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn remove(&mut self, slot: Slot) {
+        if self.has(slot) {
+            self.close_gap(slot);
+        }
+    }
+
+    /// Takes the old text out, so that a field recorded again and again does not grow the buffer.
+    fn close_gap(&mut self, slot: Slot) {
+        let (start, end) = std::mem::take(&mut self.ranges[slot as usize]);
+        self.json &= !slot.bit();
+        self.text.drain(start..end);
+        for range in self.ranges.iter_mut().filter(|range| range.0 >= end) {
+            *range = (range.0 - (end - start), range.1 - (end - start));
+        }
+    }
+
+    /// Empties every slot and keeps the buffer.
+    pub(crate) fn clear(&mut self) {
+        self.text.clear();
+        self.ranges = Default::default();
+        self.json = 0;
+    }
+
+    pub(crate) fn capacity(&self) -> usize {
+        self.text.capacity()
+    }
+}
+
+impl PartialEq for Slots {
+    fn eq(&self, other: &Self) -> bool {
+        self.json == other.json && Slot::ALL.iter().all(|&slot| self.get(slot) == other.get(slot))
+    }
+}
+
+impl Eq for Slots {}

@@ -1,0 +1,88 @@
+use std::collections::BTreeMap;
+
+use super::{Effect, Record};
+
+/// Says which [`Effect`] an outcome has: the default words, and yours before them.
+///
+/// Words match whole, ignoring case, spaces, `_` and `-`.
+///
+/// | Effect | Default outcomes |
+/// |---|---|
+/// | `acted` | ok, success, succeeded, done, completed, created, sent, queued, accepted, updated, deleted, applied |
+/// | `replayed` | already sent / exists / created / done / applied / processed, duplicate, replayed |
+/// | `none` | rejected, declined, denied, invalid, skipped, not sent, rate limited, dry run |
+/// | `unknown` | Everything else |
+///
+/// ```
+/// use tracing_tool_audit::{Effect, Vocabulary};
+///
+/// let vocabulary = Vocabulary::new().with("charge captured", Effect::Acted);
+/// assert_eq!(vocabulary.get("CHARGE_CAPTURED"), Some(Effect::Acted));
+/// assert_eq!(vocabulary.get("AlreadySent"), Some(Effect::Replayed));
+/// assert_eq!(vocabulary.get("not ok"), None);
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct Vocabulary {
+    own: BTreeMap<String, Effect>,
+}
+
+impl Vocabulary {
+    /// The default words.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds a word, or gives a default one another effect.
+    #[must_use]
+    pub fn with(mut self, outcome: &str, effect: Effect) -> Self {
+        self.own.insert(fold(outcome), effect);
+        self
+    }
+
+    /// The effect of an outcome, or `None` for a word that this vocabulary does not know.
+    pub fn get(&self, outcome: &str) -> Option<Effect> {
+        self.own(outcome).or_else(|| default_effect(outcome))
+    }
+
+    /// A record's effect: by your words first, then as stored, then by the default words.
+    /// A read-only call has none, whatever its outcome.
+    pub fn effect_of(&self, record: &Record) -> Effect {
+        if record.is_read_only() {
+            return Effect::None;
+        }
+        record.outcome().and_then(|outcome| self.own(outcome)).unwrap_or_else(|| record.effect())
+    }
+
+    fn own(&self, outcome: &str) -> Option<Effect> {
+        if self.own.is_empty() { None } else { self.own.get(&fold(outcome)).copied() }
+    }
+}
+
+fn is_separator(byte: u8) -> bool {
+    matches!(byte, b' ' | b'_' | b'-')
+}
+
+fn fold(outcome: &str) -> String {
+    outcome.to_lowercase().replace(|c| u8::try_from(c).is_ok_and(is_separator), "")
+}
+
+pub(super) fn default_effect(outcome: &str) -> Option<Effect> {
+    let mut word = [0; 20];
+    let mut length = 0;
+    for byte in outcome.bytes().filter(|&byte| !is_separator(byte)) {
+        *word.get_mut(length)? = byte.to_ascii_lowercase();
+        length += 1;
+    }
+    Some(match &word[..length] {
+        b"ok" | b"success" | b"succeeded" | b"done" | b"completed" | b"created" | b"sent"
+        | b"queued" | b"accepted" | b"updated" | b"deleted" | b"applied" => Effect::Acted,
+        b"alreadysent" | b"alreadyexists" | b"alreadycreated" | b"alreadydone"
+        | b"alreadyapplied" | b"alreadyprocessed" | b"duplicate" | b"replayed" => Effect::Replayed,
+        b"rejected" | b"declined" | b"denied" | b"invalid" | b"skipped" | b"notsent"
+        | b"ratelimited" | b"dryrun" => Effect::None,
+        // Known to settle nothing, so that no reader suggests mapping them.
+        b"error" | b"failed" | b"timeout" | b"timedout" | b"cancelled" | b"unknown"
+        | b"alreadyinprogress" | b"panicked" | b"unreported" | b"interrupted" => Effect::Unknown,
+        _ => return None,
+    })
+}

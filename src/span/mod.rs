@@ -1,0 +1,9 @@
+//! Aids for making tool calls and saying how they went.
+
+mod attempts;
+mod macros;
+mod tool_call;
+
+pub use attempts::Attempts;
+pub use macros::support;
+pub use tool_call::ToolCall;

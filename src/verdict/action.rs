@@ -1,0 +1,199 @@
+use std::fmt;
+use std::time::{Duration, SystemTime};
+
+use super::bounds::Judged;
+use super::rows::{Row, Store, Text};
+use super::{Report, Verdict, Warning};
+use crate::record::Micros;
+use crate::{Effect, Record};
+
+/// All the attempts at one thing.
+///
+/// Those are the records with the same tool and idempotency key. With no key they are those with
+/// the same tool, run, node and arguments, provided that the run and arguments are known and
+/// nothing in them is redacted. Any other record stands alone.
+#[derive(Clone, Copy)]
+pub struct Action<'a> {
+    pub(super) report: &'a Report,
+    pub(super) judged: &'a Judged,
+}
+
+impl<'a> Action<'a> {
+    /// The tool's name.
+    pub fn tool(self) -> Option<&'a str> {
+        self.report.store.symbol(self.first().tool)
+    }
+
+    /// The key that the attempts share.
+    pub fn idempotency_key(self) -> Option<&'a str> {
+        self.report.store.text(self.first(), Text::Key)
+    }
+
+    /// The run of the first call that names one.
+    pub fn run_id(self) -> Option<&'a str> {
+        self.recorded_calls().find_map(Call::run_id)
+    }
+
+    /// The node of the first call that names one.
+    pub fn node(self) -> Option<&'a str> {
+        self.rows().find_map(|row| self.report.store.symbol(row.node))
+    }
+
+    /// How many calls were made: those with a record, and those that attempt numbers imply.
+    pub fn calls(self) -> u64 {
+        self.judged.calls
+    }
+
+    /// The fewest times that it can have happened.
+    pub fn at_least(self) -> u64 {
+        self.judged.at_least
+    }
+
+    /// The most times that it can have happened.
+    pub fn at_most(self) -> u64 {
+        self.judged.at_most
+    }
+
+    /// The two bounds in a word.
+    pub fn verdict(self) -> Verdict {
+        Verdict::of(self.at_least(), self.at_most())
+    }
+
+    /// What the verdict alone hides.
+    pub fn warnings(self) -> impl Iterator<Item = Warning> + use<> {
+        self.judged.warnings.iter()
+    }
+
+    /// Whether the verdict or a warning calls for someone to look.
+    pub fn needs_attention(self) -> bool {
+        self.verdict().needs_attention() || self.warnings().any(Warning::needs_attention)
+    }
+
+    /// The other system's ids for what was or may have been done, sorted.
+    pub fn external_ids(self) -> Vec<&'a str> {
+        let calls = self.recorded_calls().filter(|call| call.effect() != Effect::None);
+        let exported = self.report.exported_ids.get(&self.judged.start).into_iter().flatten();
+        let mut ids: Vec<_> =
+            calls.filter_map(Call::external_id).chain(exported.map(String::as_str)).collect();
+        ids.sort_unstable();
+        ids.dedup();
+        ids
+    }
+
+    /// The calls that have a record, in the order in which they began.
+    pub fn recorded_calls(
+        self,
+    ) -> impl ExactSizeIterator<Item = Call<'a>> + DoubleEndedIterator + Clone {
+        self.rows().map(|row| Call { store: &self.report.store, row })
+    }
+
+    /// When the first recorded call began.
+    pub fn started_at(self) -> Option<SystemTime> {
+        self.recorded_calls().find_map(Call::started_at)
+    }
+
+    /// When the last call ended or, where that is not known, began.
+    pub fn ended_at(self) -> Option<SystemTime> {
+        time(self.rows().filter_map(Row::ended_at).max())
+    }
+
+    /// Whether some of the action lies between these times. One that carries no times may have.
+    pub fn overlaps(self, since: Option<SystemTime>, until: Option<SystemTime>) -> bool {
+        let in_order = |a: Option<SystemTime>, b| a.zip(b).is_none_or(|(a, b)| a <= b);
+        in_order(since, self.ended_at()) && in_order(self.started_at(), until)
+    }
+
+    fn rows(self) -> impl ExactSizeIterator<Item = &'a Row> + DoubleEndedIterator + Clone {
+        self.judged.members(&self.report.order).iter().map(|&row| &self.report.rows[row as usize])
+    }
+
+    fn first(self) -> &'a Row {
+        &self.report.rows[self.report.order[self.judged.start as usize] as usize]
+    }
+}
+
+/// One recorded call of an [`Action`].
+#[derive(Clone, Copy)]
+pub struct Call<'a> {
+    store: &'a Store,
+    row: &'a Row,
+}
+
+impl<'a> Call<'a> {
+    /// See [`Record::attempt`].
+    pub fn attempt(self) -> Option<u64> {
+        self.row.attempt.get().map(i64::cast_unsigned)
+    }
+
+    /// See [`Record::outcome`].
+    pub fn outcome(self) -> Option<&'a str> {
+        self.store.symbol(self.row.outcome)
+    }
+
+    /// The effect by the [`Rules`](super::Rules) that it was judged by.
+    pub fn effect(self) -> Effect {
+        self.row.effect
+    }
+
+    /// See [`Record::external_id`].
+    pub fn external_id(self) -> Option<&'a str> {
+        self.store.text(self.row, Text::ExternalId)
+    }
+
+    /// See [`Record::run_id`].
+    pub fn run_id(self) -> Option<&'a str> {
+        self.store.text(self.row, Text::RunId)
+    }
+
+    /// See [`Record::started_at`].
+    pub fn started_at(self) -> Option<SystemTime> {
+        time(self.row.started_at.get())
+    }
+
+    /// See [`Record::duration`].
+    pub fn duration(self) -> Option<Duration> {
+        self.row.duration_ms.get().map(|ms| Duration::from_millis(ms.cast_unsigned()))
+    }
+
+    /// Whether the call had not ended when it was read.
+    pub fn is_open(self) -> bool {
+        self.row.open
+    }
+
+    /// Whether the tool is read-only, by the record or by the rules.
+    pub fn is_read_only(self) -> bool {
+        self.row.read_only
+    }
+
+    /// The whole record, if the ledger was [keeping them](super::Ledger::keeping_records).
+    pub fn record(self) -> Option<Record> {
+        self.store.text(self.row, Text::Line)?.parse().ok()
+    }
+}
+
+fn time(micros: Option<i64>) -> Option<SystemTime> {
+    Micros::new(micros?)?.to_system_time()
+}
+
+impl fmt::Debug for Action<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Action")
+            .field("tool", &self.tool())
+            .field("idempotency_key", &self.idempotency_key())
+            .field("calls", &self.calls())
+            .field("times", &(self.at_least()..=self.at_most()))
+            .field("warnings", &self.warnings().collect::<Vec<_>>())
+            .field("recorded_calls", &self.recorded_calls().collect::<Vec<_>>())
+            .finish_non_exhaustive()
+    }
+}
+
+impl fmt::Debug for Call<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Call")
+            .field("attempt", &self.attempt())
+            .field("outcome", &self.outcome())
+            .field("external_id", &self.external_id())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,146 @@
+//! The least and the most times that one action can have happened.
+
+use super::names::Warnings;
+use super::rows::{Row, Store, Text};
+use super::{Rules, Warning};
+use crate::Effect;
+
+/// An action, judged.
+pub(super) struct Judged {
+    /// Where its rows lie in the report's order.
+    pub(super) start: u32,
+    pub(super) records: u32,
+    pub(super) calls: u64,
+    pub(super) at_least: u64,
+    pub(super) at_most: u64,
+    pub(super) warnings: Warnings,
+}
+
+impl Judged {
+    pub(super) fn members<'a>(&self, order: &'a [u32]) -> &'a [u32] {
+        &order[self.start as usize..][..self.records as usize]
+    }
+}
+
+pub(super) struct Judge<'a> {
+    rows: &'a [Row],
+    store: &'a Store,
+    rules: &'a Rules,
+    ids: Vec<(&'a str, Effect)>,
+    attempts: Vec<u64>,
+}
+
+/// What an action's records say, by effect.
+#[derive(Default)]
+struct Tally {
+    acted_records: u64,
+    acted_ids: u64,
+    acted_without_id: u64,
+    /// Distinct ids on acted and replayed records.
+    done_ids: u64,
+    done: bool,
+    /// Unknown records that cannot be told to be one of the acted ones.
+    doubtful: u64,
+}
+
+impl<'a> Judge<'a> {
+    pub(super) fn new(rows: &'a [Row], store: &'a Store, rules: &'a Rules) -> Self {
+        Self { rows, store, rules, ids: Vec::new(), attempts: Vec::new() }
+    }
+
+    /// `members` are the action's rows, in time order.
+    pub(super) fn action(&mut self, start: u32, members: &[u32]) -> Judged {
+        let all = self.rows;
+        let rows = || members.iter().map(|&row| &all[row as usize]);
+        let first = &all[members[0] as usize];
+        let missing = self.missing_attempts(rows());
+        let mut judged = Judged {
+            start,
+            records: members.len() as u32,
+            calls: missing.saturating_add(members.len() as u64),
+            at_least: 0,
+            at_most: 0,
+            warnings: Warnings::default(),
+        };
+        if rows().all(|row| row.read_only) {
+            return judged;
+        }
+
+        let tally = self.tally(rows());
+        let keyed = self.store.text(first, Text::Key).is_some();
+        let acted = tally.acted_ids + tally.acted_without_id;
+        // With a key, a success may be a silent replay. Without one it cannot, and an id seen
+        // twice may be that of an object that was changed twice.
+        let (surely_acted, possibly_acted) =
+            if keyed { (0, acted) } else { (acted, tally.acted_records) };
+        judged.at_least = tally.done_ids.max(tally.done.into()).max(surely_acted);
+        judged.at_most =
+            judged.at_least.max(missing.saturating_add(tally.doubtful + possibly_acted));
+        if keyed && judged.at_most > 1 && self.key_was_honoured(first, rows()) {
+            judged.at_most = judged.at_least.max(1);
+        }
+
+        let mut arguments = rows().filter_map(|row| row.arguments);
+        let changed = arguments.next().is_some_and(|first| arguments.any(|other| other != first));
+        let nothing_to_join = tally.acted_without_id > 0 || (tally.done && tally.done_ids == 0);
+        judged.warnings.raise_if(Warning::ArgumentsChanged, changed);
+        judged.warnings.raise_if(Warning::NoExternalId, nothing_to_join);
+        judged.warnings.raise_if(Warning::MissingAttempts, missing > 0);
+        judged.warnings.raise_if(Warning::InFlight, rows().any(|row| row.open));
+        judged.warnings.raise_if(Warning::Unidentified, first.stands_alone);
+        judged
+    }
+
+    fn tally(&mut self, rows: impl Iterator<Item = &'a Row>) -> Tally {
+        let mut tally = Tally::default();
+        self.ids.clear();
+        for row in rows {
+            tally.acted_records += u64::from(row.effect == Effect::Acted);
+            tally.done |= matches!(row.effect, Effect::Acted | Effect::Replayed);
+            match (self.store.text(row, Text::ExternalId), row.effect) {
+                (Some(id), effect) => self.ids.push((id, effect)),
+                (None, Effect::Acted) => tally.acted_without_id += 1,
+                (None, Effect::Unknown) => tally.doubtful += 1,
+                (None, Effect::Replayed | Effect::None) => {}
+            }
+        }
+        self.ids.sort_unstable_by_key(|(id, _)| *id);
+        for same_id in self.ids.chunk_by(|(a, _), (b, _)| a == b) {
+            let has = |wanted| same_id.iter().any(|&(_, effect)| effect == wanted);
+            tally.acted_ids += u64::from(has(Effect::Acted));
+            tally.done_ids += u64::from(has(Effect::Acted) || has(Effect::Replayed));
+            tally.doubtful += u64::from(has(Effect::Unknown) && !has(Effect::Acted));
+        }
+        tally
+    }
+
+    /// Each attempt numbered n implies one at every lower number, and a restart counts from 1 again.
+    fn missing_attempts(&mut self, rows: impl Iterator<Item = &'a Row>) -> u64 {
+        self.attempts.clear();
+        self.attempts.extend(
+            rows.filter_map(|row| row.attempt.get()).filter(|&n| n > 0).map(i64::cast_unsigned),
+        );
+        self.attempts.sort_unstable();
+        let (mut series, mut implied) = (0, 0u64);
+        for same_number in self.attempts.chunk_by(|a, b| a == b).rev() {
+            // Each series that ends at this number stands for that many calls.
+            let ending_here = (same_number.len() as u64).saturating_sub(series);
+            series += ending_here;
+            implied = implied.saturating_add(ending_here.saturating_mul(same_number[0]));
+        }
+        implied - self.attempts.len() as u64
+    }
+
+    fn key_was_honoured(&self, first: &Row, rows: impl Iterator<Item = &'a Row> + Clone) -> bool {
+        let tool = self.store.symbol(first.tool).unwrap_or_default();
+        let began = rows.clone().filter_map(|row| row.started_at.get()).min();
+        let took = rows
+            .filter_map(Row::ended_at)
+            .max()
+            .zip(began)
+            .map_or(0, |(end, start)| end.abs_diff(start));
+        self.rules
+            .key_lifetime(tool)
+            .is_some_and(|lifetime| u128::from(took) <= lifetime.as_micros())
+    }
+}

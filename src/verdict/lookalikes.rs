@@ -1,0 +1,128 @@
+//! Separate actions that did the same thing, which no verdict on one of them can show.
+
+use std::time::Duration;
+
+use foldhash::HashMap;
+
+use super::Warning;
+use super::bounds::Judged;
+use super::fingerprint::{Fingerprint, hash};
+use super::rows::{Row, Store, Text};
+
+/// A call of an action that may have acted.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Candidate {
+    /// Its tool and arguments.
+    deed: u64,
+    action: u32,
+    row: u32,
+}
+
+#[derive(Clone, Copy)]
+struct Alike {
+    action: u32,
+    /// Its run and node. A call with no run shares its place with no other action.
+    place: u64,
+    started_at: Option<i64>,
+}
+
+pub(super) fn warn(
+    actions: &mut [Judged],
+    order: &[u32],
+    rows: &[Row],
+    store: &Store,
+    arguments: impl Fn(u32) -> Option<Fingerprint>,
+    window: Duration,
+) {
+    let mut candidates = Vec::with_capacity(order.len());
+    for (judged, action) in actions.iter().zip(0..).filter(|(judged, _)| judged.at_most > 0) {
+        candidates.extend(judged.members(order).iter().filter_map(|&row| {
+            let tool = store.symbol(rows[row as usize].tool).unwrap_or_default();
+            Some(Candidate { deed: hash(arguments(row)?.get(), tool), action, row })
+        }));
+    }
+    candidates.sort_unstable();
+
+    let window = u64::try_from(window.as_micros()).unwrap_or(u64::MAX);
+    let mut alike = Vec::new();
+    let mut nearby = Nearby::default();
+    for same_deed in candidates.chunk_by(|a, b| a.deed == b.deed) {
+        if same_deed[0].action == same_deed[same_deed.len() - 1].action {
+            continue;
+        }
+        alike.clear();
+        alike.extend(same_deed.iter().map(|&Candidate { action, row, .. }| {
+            let row = &rows[row as usize];
+            let node = hash(0, store.symbol(row.node).unwrap_or_default());
+            let place = store.text(row, Text::RunId).map_or(action.into(), |run| hash(node, run));
+            Alike { action, place, started_at: row.started_at.get() }
+        }));
+        warn_of_changed_keys(actions, &mut alike);
+        warn_of_repeats(actions, &mut alike, window, &mut nearby);
+    }
+}
+
+fn warn_of_changed_keys(actions: &mut [Judged], alike: &mut [Alike]) {
+    alike.sort_unstable_by_key(|call| call.place);
+    for same_place in alike.chunk_by(|a, b| a.place == b.place) {
+        let several = same_place.iter().any(|call| call.action != same_place[0].action);
+        for call in same_place {
+            actions[call.action as usize].warnings.raise_if(Warning::KeyChanged, several);
+        }
+    }
+}
+
+/// Slides a window over the calls, so that a million with the same arguments take linear time.
+fn warn_of_repeats(
+    actions: &mut [Judged],
+    alike: &mut Vec<Alike>,
+    window: u64,
+    nearby: &mut Nearby,
+) {
+    alike.retain(|call| call.started_at.is_some());
+    alike.sort_unstable_by_key(|call| call.started_at);
+    let close = |a: &Alike, b: &Alike| {
+        a.started_at.zip(b.started_at).is_some_and(|(a, b)| a.abs_diff(b) <= window)
+    };
+    let (mut first, mut end) = (0, 0);
+    for call in alike.iter() {
+        while let Some(next) = alike.get(end).filter(|next| close(next, call)) {
+            nearby.count(next, 1);
+            end += 1;
+        }
+        while !close(&alike[first], call) {
+            nearby.count(&alike[first], -1);
+            first += 1;
+        }
+        let unrelated = (end - first) as i64 - nearby.sharing_action_or_place(call);
+        actions[call.action as usize].warnings.raise_if(Warning::Repeated, unrelated > 0);
+    }
+    alike[first..end].iter().for_each(|call| nearby.count(call, -1));
+}
+
+/// How many calls in the window have each action, each place, and each pair of them.
+#[derive(Default)]
+struct Nearby(HashMap<(Option<u32>, Option<u64>), i64>);
+
+impl Nearby {
+    fn keys(call: &Alike) -> [(Option<u32>, Option<u64>); 3] {
+        let (action, place) = (Some(call.action), Some(call.place));
+        [(action, None), (None, place), (action, place)]
+    }
+
+    fn count(&mut self, call: &Alike, change: i64) {
+        for key in Self::keys(call) {
+            let count = self.0.entry(key).or_default();
+            *count += change;
+            if *count == 0 {
+                self.0.remove(&key);
+            }
+        }
+    }
+
+    fn sharing_action_or_place(&self, call: &Alike) -> i64 {
+        let [action, place, both] =
+            Self::keys(call).map(|key| self.0.get(&key).copied().unwrap_or(0));
+        action + place - both
+    }
+}

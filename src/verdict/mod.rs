@@ -1,0 +1,54 @@
+//! Records in, answers out: did each action happen once, twice or not at all?
+//!
+//! An [`Action`] is all the attempts at one thing. Its true count lies between
+//! [`at_least`](Action::at_least) and [`at_most`](Action::at_most), whether the other system's
+//! guard against duplicates works, races, silently replays its first answer or does not exist,
+//! provided that each call left a record or a missing attempt number. Neither the order of the
+//! records nor redelivered copies change an answer.
+//!
+//! ```
+//! use tracing_tool_audit::Record;
+//! use tracing_tool_audit::verdict::{Rules, Verdict, judge};
+//!
+//! let call = Record::builder().tool("billing.create_invoice").idempotency_key("order-7");
+//! let records = [
+//!     call.clone().attempt(1).outcome("timeout").build(),
+//!     call.attempt(2).outcome("already sent").external_id("inv-5521").build(),
+//! ];
+//!
+//! let report = judge(&records, Rules::new());
+//! let action = report.actions().next().unwrap();
+//! assert_eq!((action.calls(), action.verdict()), (2, Verdict::Once));
+//! assert_eq!(action.external_ids(), ["inv-5521"]);
+//! ```
+
+mod action;
+mod bounds;
+mod fingerprint;
+mod ledger;
+mod lookalikes;
+mod names;
+mod report;
+mod rows;
+mod rules;
+mod sequence;
+
+use std::borrow::Borrow;
+
+pub use action::{Action, Call};
+pub use ledger::Ledger;
+pub use names::{Verdict, Warning};
+pub use report::Report;
+pub use rules::Rules;
+pub use sequence::Gap;
+
+use crate::Record;
+
+/// Groups records into actions and gives each its verdict.
+///
+/// For records that arrive one by one, or calls that are still open, use a [`Ledger`].
+pub fn judge(records: impl IntoIterator<Item = impl Borrow<Record>>, rules: Rules) -> Report {
+    let mut ledger = Ledger::new(rules);
+    records.into_iter().for_each(|record| ledger.add(record.borrow()));
+    ledger.judge()
+}
