@@ -8,7 +8,7 @@ use std::{fmt, io};
 #[derive(Clone, Debug)]
 pub struct Error(Arc<Inner>);
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct Inner {
     kind: ErrorKind,
     message: String,
@@ -49,6 +49,14 @@ impl Error {
             path: Some(path.to_owned()),
             io: Some(cause.kind()),
         }))
+    }
+
+    /// Adds what follows from the error.
+    pub(crate) fn and(mut self, consequence: &str) -> Self {
+        let message = &mut Arc::make_mut(&mut self.0).message;
+        message.push_str("; ");
+        message.push_str(consequence);
+        self
     }
 
     /// Where the error comes from.

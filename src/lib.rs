@@ -20,6 +20,7 @@
 //! | Speak from inside a framework's span | [`ToolCall`] |
 //! | Take spans with other names | [`Mapping`] |
 //! | Choose where records go | [`AuditLayer::with_writer`], [`Sink`], [`MemorySink`] |
+//! | Keep them through a crash | [`Journal`] |
 //! | Know that they arrive | [`Handle`] |
 //! | Count what happened | [`verdict`] |
 
@@ -28,6 +29,7 @@
 mod decimal;
 mod error;
 mod hex;
+pub mod journal;
 mod json;
 mod layer;
 mod privacy;
@@ -39,6 +41,8 @@ mod unwind;
 pub mod verdict;
 
 pub use error::{Error, ErrorKind};
+#[doc(no_inline)]
+pub use journal::Journal;
 pub use layer::{AuditLayer, Counters, Handle, Key, Mapping, layer};
 pub use record::{Effect, ParseEffectError, ParseError, Record, RecordBuilder, Vocabulary};
 pub use sink::{MemorySink, Sink};

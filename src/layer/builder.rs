@@ -6,7 +6,7 @@ use wildmatch::WildMatch;
 use super::delivery::Output;
 use super::{AuditLayer, Handle, Mapping};
 use crate::sink::Lines;
-use crate::{Error, Sink, Vocabulary};
+use crate::{Error, Journal, Sink, Vocabulary};
 
 /// # Where records go
 ///
@@ -21,6 +21,12 @@ impl AuditLayer {
         W: for<'a> MakeWriter<'a> + Send + Sync + 'static,
     {
         self.delivery.choose(Output::Writer(Box::new(Lines::new(make_writer))));
+        self
+    }
+
+    /// Writes to a [`Journal`], which also gives a record to each call that a crash cuts short.
+    pub fn with_journal(mut self, journal: Journal) -> Self {
+        self.delivery.choose_journal(journal);
         self
     }
 

@@ -14,6 +14,7 @@ use tracing_subscriber::layer::Context;
 use tracing_subscriber::registry::{LookupSpan, SpanRef};
 
 use super::AuditLayer;
+use super::delivery::reentry;
 use super::fields::{Key, Kind};
 use super::interest::Interests;
 
@@ -100,6 +101,11 @@ where
 
     #[inline]
     fn on_new_span(&self, attributes: &Attributes<'_>, id: &Id, ctx: Context<'_, S>) {
+        if reentry::is_inside()
+            && let Some(dispatch) = self.dispatch()
+        {
+            reentry::hold(dispatch, id);
+        }
         let plan = self.callsites.plan(attributes.metadata(), &self.policy);
         match plan.kind {
             Kind::ToolCall => self.open_call(id, plan, attributes, &mut ancestors(&ctx, id)),

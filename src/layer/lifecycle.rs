@@ -3,6 +3,7 @@
 //! The service's code (a `Debug` impl, a sink, the error handler) never runs under a lock that
 //! another span could want.
 
+use std::sync::MutexGuard;
 use std::sync::atomic::Ordering::Relaxed;
 use std::thread::panicking;
 
@@ -12,6 +13,7 @@ use tracing::{Event, Metadata};
 
 use super::AuditLayer;
 use super::call::{self, Call, SharedCall};
+use super::delivery::reentry;
 use super::fields::{Key, Plan, Role, Value, Visitor};
 use super::table::Tracked;
 use crate::record::Slot;
@@ -32,7 +34,7 @@ impl AuditLayer {
             return;
         }
         if let Some(hidden) = self.interests.check_global_level() {
-            self.delivery.reporter().report(&hidden);
+            self.report(&hidden);
         }
         let metadata = attributes.metadata();
         let shared = call::take();
@@ -46,7 +48,7 @@ impl AuditLayer {
         self.visit(metadata, plan, |visitor| attributes.record(visitor), set);
         call.touch();
         self.inherit(&mut call, ancestors);
-        drop(call);
+        self.track(call);
         self.table.insert(id, Tracked { metadata, call: shared });
     }
 
@@ -103,7 +105,8 @@ impl AuditLayer {
             self.inherit(&mut call, ancestors);
             let said_nothing = !call.has_outcome();
             call.finish(&self.policy);
-            self.delivery.deliver(&call.record, &call.line);
+            let Call { record, line, tickets, .. } = &mut *call;
+            self.delivery.deliver(record, line, tickets);
             if said_nothing {
                 self.warn_if_it_takes_no_outcome(metadata);
             }
@@ -117,7 +120,22 @@ impl AuditLayer {
     }
 
     fn changed(&self, shared: &SharedCall) {
-        lock(shared).touch();
+        let mut call = lock(shared);
+        call.touch();
+        self.track(call);
+    }
+
+    /// Brings the journals up to date with an open call, and lets go of it.
+    #[inline]
+    fn track(&self, mut call: MutexGuard<'_, Call>) {
+        if !(self.delivery.tracks_open_calls() && call.is_tool_call()) {
+            return;
+        }
+        call.encode_interrupted(&self.policy);
+        let Call { line, tickets, .. } = &mut *call;
+        let tracked = self.delivery.track(tickets, line);
+        drop(call);
+        tracked.unwrap_or_else(|error| self.report(&error));
     }
 
     fn inherit(&self, call: &mut Call, ancestors: Ancestors<'_>) {
@@ -144,7 +162,7 @@ impl AuditLayer {
         if let Some((field, why)) = visitor.failed {
             let message =
                 format!("`{field}` of {} is left out of its record: {why}", place(metadata));
-            self.delivery.reporter().report(&Error::new(ErrorKind::Value, message));
+            self.report(&Error::new(ErrorKind::Value, message));
         }
     }
 
@@ -157,7 +175,7 @@ impl AuditLayer {
                  `ToolCall::current().outcome(…)`",
                 place(metadata)
             );
-            self.delivery.reporter().report(&Error::new(ErrorKind::Setup, message));
+            reentry::guard(|| self.report(&Error::new(ErrorKind::Setup, message)));
         }
     }
 
@@ -166,7 +184,7 @@ impl AuditLayer {
         let message = "`ToolCall` was used outside any tool call, so what it was given is not \
                        recorded. A filter may hide the call's span, or a spawned task may not be \
                        instrumented with it";
-        self.delivery.reporter().report(&Error::new(ErrorKind::Value, message));
+        self.report(&Error::new(ErrorKind::Value, message));
     }
 
     pub(crate) fn report(&self, error: &Error) {

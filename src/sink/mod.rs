@@ -14,8 +14,8 @@ use crate::Record;
 /// A place of your own for records to go.
 ///
 /// The layer calls it on the thread that closes the span, so a slow sink slows the call. An error
-/// or a panic is counted and reported, and the other sinks still get the record. A sink may log
-/// and open spans.
+/// or a panic is counted and reported, and the other sinks still get the record. A sink may log,
+/// open spans and make tool calls, though a record for which it opens a span costs a short-lived thread.
 ///
 /// ```
 /// use tracing_tool_audit::{Effect, Record, Sink};

@@ -12,6 +12,7 @@ pub(super) use pool::{SharedCall, recycle, take};
 use self::ending::Unwinding;
 use self::members::Members;
 use crate::Record;
+use crate::journal::Ticket;
 use crate::record::{Ids, Micros, Slot};
 
 /// An open tool call. A span that only has a `run_id` or `node` to pass on uses one too.
@@ -19,6 +20,8 @@ pub(super) struct Call {
     pub(super) record: Record,
     /// The record as last encoded.
     pub(super) line: String,
+    /// Its place in each journal.
+    pub(super) tickets: Vec<Ticket>,
     pub(super) unwinding: Unwinding,
     arguments: Members,
     fields: Members,
@@ -45,10 +48,11 @@ enum ErrorFrom {
 const INHERITED: [Slot; 2] = [Slot::RunId, Slot::Node];
 
 impl Call {
-    fn new(record: Record, line: String) -> Self {
+    fn new(record: Record, line: String, tickets: Vec<Ticket>) -> Self {
         Self {
             record,
             line,
+            tickets,
             unwinding: Unwinding::default(),
             arguments: Members::default(),
             fields: Members::default(),

@@ -18,7 +18,9 @@ thread_local! {
 /// A call with nothing recorded.
 pub(crate) fn take() -> SharedCall {
     let pooled = POOL.try_with(|pool| pool.try_borrow_mut().ok()?.pop()).ok().flatten();
-    pooled.unwrap_or_else(|| Arc::new(Mutex::new(Call::new(Record::empty(), String::new()))))
+    pooled.unwrap_or_else(|| {
+        Arc::new(Mutex::new(Call::new(Record::empty(), String::new(), Vec::new())))
+    })
 }
 
 pub(crate) fn recycle(mut shared: SharedCall) {
@@ -28,7 +30,11 @@ pub(crate) fn recycle(mut shared: SharedCall) {
     }
     let mut slots = std::mem::take(&mut call.record.slots);
     slots.clear();
-    *call = Call::new(Record::in_slots(slots), std::mem::take(&mut call.line));
+    *call = Call::new(
+        Record::in_slots(slots),
+        std::mem::take(&mut call.line),
+        std::mem::take(&mut call.tickets),
+    );
     let _ = POOL.try_with(|pool| {
         if let Ok(mut pool) = pool.try_borrow_mut()
             && pool.len() < MAX_POOLED

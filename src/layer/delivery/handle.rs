@@ -41,7 +41,7 @@ impl Handle {
         Self(shared)
     }
 
-    /// Flushes every sink, and gives the first error. Calls that are still open are not written.
+    /// Flushes every sink, syncs every journal, and gives the first error. Calls that are still open are not written.
     ///
     /// A sink that is failing is offered its last record again, so a service that stops acting
     /// while it is unhealthy can call this to learn that the sink is back.
@@ -65,6 +65,8 @@ impl Handle {
     }
 
     /// `Ok` while every sink took the last record that it was given, and else that sink's error.
+    ///
+    /// A journal looks at its directory, and is healthy again by itself once it can write.
     pub fn health(&self) -> Result<(), Error> {
         let outlets = lock(&self.0.outlets).clone();
         outlets.iter().try_for_each(|outlet| outlet.health())

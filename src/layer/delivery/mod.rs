@@ -2,7 +2,7 @@
 
 mod handle;
 mod outlet;
-mod reentry;
+pub(super) mod reentry;
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
@@ -11,17 +11,19 @@ pub use handle::{Counters, Handle};
 pub(crate) use outlet::Output;
 
 use self::outlet::Outlet;
+use crate::journal::Ticket;
 use crate::record::Ids;
 use crate::reporter::Reporter;
 use crate::sink::Lines;
 use crate::unwind::lock;
-use crate::{Error, ErrorKind, Record};
+use crate::{Error, ErrorKind, Journal, Record};
 
 #[derive(Clone)]
 pub(super) struct Delivery {
     outlets: Vec<Arc<Outlet>>,
     /// Whether the first outlet is the standard output that nobody chose.
     is_default: bool,
+    journals: Vec<Journal>,
     ids: Arc<Ids>,
     shared: Arc<Shared>,
 }
@@ -42,6 +44,7 @@ impl Default for Delivery {
         let mut delivery = Self {
             outlets: Vec::new(),
             is_default: true,
+            journals: Vec::new(),
             ids: Arc::new(Ids::new()),
             shared: Arc::default(),
         };
@@ -57,6 +60,16 @@ impl Delivery {
             self.outlets.remove(0);
         }
         self.add(output);
+    }
+
+    pub(super) fn choose_journal(&mut self, journal: Journal) {
+        if self.journals.is_empty() {
+            // So that a record's id names the segments that hold it.
+            self.ids = Arc::clone(journal.writer().ids());
+        }
+        journal.writer().report_to(self.reporter());
+        self.choose(Output::Journal { journal: journal.clone(), index: self.journals.len() });
+        self.journals.push(journal);
     }
 
     pub(super) fn add(&mut self, output: Output) {
@@ -91,10 +104,31 @@ impl Delivery {
     }
 
     #[inline]
-    pub(super) fn deliver(&self, record: &Record, line: &str) {
+    pub(super) fn tracks_open_calls(&self) -> bool {
+        !self.journals.is_empty()
+    }
+
+    /// Gives the journals the record that should stand if the process died now.
+    pub(super) fn track(&self, tickets: &mut Vec<Ticket>, line: &str) -> Result<(), Error> {
+        tickets.resize_with(self.journals.len(), Ticket::default);
+        let tracked = self
+            .journals
+            .iter()
+            .zip(tickets)
+            .map(|(journal, ticket)| journal.writer().track(ticket, line));
+        // Not `try_for_each`: one journal's fault must not starve the next.
+        let first_error = tracked.filter_map(Result::err).reduce(|first, _| first);
+        first_error.map_or(Ok(()), |error| {
+            Err(error.and("a crash now could leave an open call without its record"))
+        })
+    }
+
+    #[inline]
+    pub(super) fn deliver(&self, record: &Record, line: &str, tickets: &mut Vec<Ticket>) {
         if reentry::is_inside() {
             let (delivery, record, line) = (self.clone(), record.clone(), line.to_owned());
-            if !reentry::defer(Box::new(move || delivery.write(&record, &line))) {
+            let mut tickets = std::mem::take(tickets);
+            if !reentry::defer(Box::new(move || delivery.write(&record, &line, &mut tickets))) {
                 self.shared.failed.fetch_add(1, Relaxed);
                 let message =
                     "a call closed inside a sink while its thread was ending, and has no record";
@@ -102,13 +136,13 @@ impl Delivery {
             }
             return;
         }
-        reentry::guard(|| self.write(record, line));
+        reentry::guard(|| self.write(record, line, tickets));
     }
 
-    fn write(&self, record: &Record, line: &str) {
+    fn write(&self, record: &Record, line: &str, tickets: &mut [Ticket]) {
         let mut errors = Vec::new();
         for outlet in &self.outlets {
-            if let Err(error) = outlet.write(record, line) {
+            if let Err(error) = outlet.write(record, line, tickets) {
                 errors.push(error);
             }
         }

@@ -2,13 +2,19 @@ use std::io;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use crate::journal::Ticket;
 use crate::sink::LineWriter;
 use crate::unwind::{contain, lock};
-use crate::{Error, Record, Sink};
+use crate::{Error, Journal, Record, Sink};
 
 pub(crate) enum Output {
     Writer(Box<dyn LineWriter>),
     Sink(Box<dyn Sink>),
+    /// It keeps track of its own faults. `index` is that of its ticket in each call.
+    Journal {
+        journal: Journal,
+        index: usize,
+    },
 }
 
 /// An output, and how it last fared.
@@ -32,11 +38,20 @@ impl Outlet {
     }
 
     #[inline]
-    pub(super) fn write(&self, record: &Record, line: &str) -> Result<(), Error> {
-        let result = guarded(|| match &self.output {
-            Output::Writer(writer) => writer.write_line(line),
-            Output::Sink(sink) => sink.write(record),
-        });
+    pub(super) fn write(
+        &self,
+        record: &Record,
+        line: &str,
+        tickets: &mut [Ticket],
+    ) -> Result<(), Error> {
+        let result = match &self.output {
+            Output::Writer(writer) => guarded(|| writer.write_line(line)),
+            Output::Sink(sink) => guarded(|| sink.write(record)),
+            Output::Journal { journal, index } => {
+                let ticket = tickets.get_mut(*index).map(std::mem::take).unwrap_or_default();
+                return journal.writer().append(ticket, line);
+            }
+        };
         match result {
             Ok(()) => {
                 self.recover();
@@ -52,9 +67,12 @@ impl Outlet {
     }
 
     pub(super) fn flush(&self) -> Result<(), Error> {
+        if let Output::Journal { journal, .. } = &self.output {
+            return journal.writer().flush();
+        }
         let unwritten = lock(&self.failure).as_ref().and_then(|failure| failure.record.clone());
         if let Some(record) = unwritten {
-            self.write(&record, &format!("{record}\n"))?;
+            self.write(&record, &format!("{record}\n"), &mut [])?;
         }
         if let Output::Sink(sink) = &self.output {
             guarded(|| sink.flush()).map_err(|cause| {
@@ -66,6 +84,9 @@ impl Outlet {
     }
 
     pub(super) fn health(&self) -> Result<(), Error> {
+        if let Output::Journal { journal, .. } = &self.output {
+            return journal.writer().health();
+        }
         lock(&self.failure).as_ref().map_or(Ok(()), |failure| Err(failure.error.clone()))
     }
 

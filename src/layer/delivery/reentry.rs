@@ -1,28 +1,44 @@
-//! A sink may itself make a tool call. Its record waits until the sink has returned, so that a
-//! sink is never entered twice on one thread and cannot deadlock on its own lock.
+//! A sink may itself open spans and make tool calls. Both wait until the sink has returned.
+//!
+//! Records wait so that a sink is never entered twice on one thread, where it could deadlock on its
+//! own lock. Spans wait because the registry never frees one that closes during another's close,
+//! and so never closes its parent, which may be a tool call.
 
 use std::cell::{Cell, RefCell};
+
+use tracing::{Dispatch, Id};
 
 #[derive(Clone, Copy, PartialEq)]
 enum State {
     Outside,
     Inside,
-    /// Inside, and some record is waiting.
+    /// Inside, and something is waiting.
     Owing,
-    /// Writing the records that waited.
+    /// Seeing to what waited.
     Paying,
 }
 
-type Deferred = Box<dyn FnOnce()>;
+type Write = Box<dyn FnOnce() + Send>;
+
+/// One more reference to a span.
+struct Held(Dispatch, Id);
+
+impl Drop for Held {
+    fn drop(&mut self) {
+        // The registry lets go of a span's parent through the default subscriber.
+        tracing::dispatcher::with_default(&self.0, || self.0.try_close(self.1.clone()));
+    }
+}
 
 thread_local! {
-    // Apart from the queue, so that it has no destructor and works while the thread ends.
+    // Apart from the queues, so that it has no destructor and works while the thread ends.
     static STATE: Cell<State> = const { Cell::new(State::Outside) };
-    static WAITING: RefCell<Vec<Deferred>> = const { RefCell::new(Vec::new()) };
+    static WRITES: RefCell<Vec<Write>> = const { RefCell::new(Vec::new()) };
+    static SPANS: RefCell<Vec<Held>> = const { RefCell::new(Vec::new()) };
 }
 
 #[inline]
-pub(super) fn is_inside() -> bool {
+pub(crate) fn is_inside() -> bool {
     STATE.get() != State::Outside
 }
 
@@ -33,18 +49,28 @@ pub(super) fn is_looping() -> bool {
 }
 
 /// Runs `write` when the thread has left its sink. False if the thread is too far gone for that.
-pub(super) fn defer(write: Deferred) -> bool {
-    if STATE.get() == State::Inside {
-        STATE.set(State::Owing);
-    }
-    WAITING.try_with(|waiting| waiting.borrow_mut().push(write)).is_ok()
+pub(super) fn defer(write: Write) -> bool {
+    owe();
+    WRITES.try_with(|writes| writes.borrow_mut().push(write)).is_ok()
 }
 
-/// Runs `call_sinks`, which does not unwind, and then whatever it deferred.
+/// Keeps a span that was opened inside a sink from closing there.
+#[cold]
+pub(crate) fn hold(dispatch: Dispatch, id: &Id) {
+    owe();
+    let id = dispatch.clone_span(id);
+    let held = Held(dispatch, id);
+    let _ = SPANS.try_with(|spans| spans.borrow_mut().push(held));
+}
+
+/// Runs the service's code, which must not unwind, and then sees to whatever it left waiting.
 #[inline]
-pub(super) fn guard<T>(call_sinks: impl FnOnce() -> T) -> T {
+pub(crate) fn guard<T>(code: impl FnOnce() -> T) -> T {
+    if is_inside() {
+        return code();
+    }
     STATE.set(State::Inside);
-    let result = call_sinks();
+    let result = code();
     if STATE.get() == State::Owing {
         pay();
     }
@@ -52,10 +78,34 @@ pub(super) fn guard<T>(call_sinks: impl FnOnce() -> T) -> T {
     result
 }
 
+fn owe() {
+    if STATE.get() == State::Inside {
+        STATE.set(State::Owing);
+    }
+}
+
 #[cold]
 fn pay() {
     STATE.set(State::Paying);
-    while let Some(batch) = WAITING.try_with(RefCell::take).ok().filter(|batch| !batch.is_empty()) {
-        batch.into_iter().for_each(|write| write());
+    loop {
+        let mut writes = release(SPANS.try_with(RefCell::take).unwrap_or_default());
+        writes.extend(WRITES.try_with(RefCell::take).unwrap_or_default());
+        if writes.is_empty() {
+            return;
+        }
+        writes.into_iter().for_each(|write| write());
     }
+}
+
+/// Lets go of spans on a thread that is not closing one, and gives the records that this makes due.
+fn release(spans: Vec<Held>) -> Vec<Write> {
+    if spans.is_empty() {
+        return Vec::new();
+    }
+    let thread = std::thread::Builder::new().spawn(move || {
+        STATE.set(State::Paying);
+        drop(spans);
+        WRITES.take()
+    });
+    thread.ok().and_then(|thread| thread.join().ok()).unwrap_or_default()
 }

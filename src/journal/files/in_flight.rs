@@ -1,0 +1,93 @@
+//! The format of `<writer>.inflight`: entries anywhere among NUL bytes, each
+//!
+//! ```text
+//! <checksum> <version> <revision> <segment> <record>\n
+//! ```
+//!
+//! The numbers are hex, and the checksum is the XXH3-64 of all that follows its space. The record
+//! is the one that stands if the writer dies. Of a call's entries, the highest revision counts. The
+//! call's final record is in segment `segment` or a later one. What fails its checksum was being
+//! written or cleared.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use twox_hash::XxHash3_64;
+
+use super::{if_present, unreadable};
+use crate::record::split_id;
+use crate::{Error, Record};
+
+const VERSION: u64 = 1;
+const CHECKSUM_LENGTH: usize = 17;
+pub(crate) const HEADER_LENGTH: usize = CHECKSUM_LENGTH + 2 + 9 + 9;
+
+pub(crate) struct OpenCall {
+    pub(crate) record: Record,
+    /// With its newline.
+    pub(crate) line: String,
+    pub(crate) segment: u32,
+    revision: u32,
+}
+
+/// The calls in flight, by the two parts of their record id.
+pub(crate) type OpenCalls = BTreeMap<(String, u64), OpenCall>;
+
+/// Fills `entry`, which is [`HEADER_LENGTH`] longer than `line`.
+pub(crate) fn write(entry: &mut [u8], revision: u32, segment: u32, line: &str) {
+    let (checksum, rest) = entry.split_at_mut(CHECKSUM_LENGTH);
+    write_hex(&mut rest[..2], VERSION);
+    write_hex(&mut rest[2..11], revision.into());
+    write_hex(&mut rest[11..20], segment.into());
+    rest[20..].copy_from_slice(line.as_bytes());
+    write_hex(checksum, XxHash3_64::oneshot(rest));
+}
+
+/// Fills `field` with digits and a space.
+#[inline]
+fn write_hex(field: &mut [u8], mut number: u64) {
+    let Some((space, digits)) = field.split_last_mut() else { return };
+    *space = b' ';
+    for digit in digits.iter_mut().rev() {
+        *digit = b"0123456789abcdef"[number as usize & 15];
+        number >>= 4;
+    }
+}
+
+pub(crate) fn key(record: &Record) -> Option<(String, u64)> {
+    split_id(record.record_id()?).map(|(writer, sequence)| (writer.to_owned(), sequence))
+}
+
+pub(crate) fn read(path: &Path) -> Result<OpenCalls, Error> {
+    let bytes = if_present(std::fs::read(path), "read", path)?.unwrap_or_default();
+    let mut calls = OpenCalls::new();
+    for entry in bytes.split(|&byte| byte == 0).filter_map(checked) {
+        let (version, rest) = entry.split_once(' ').unwrap_or_default();
+        if u64::from_str_radix(version, 16) != Ok(VERSION) {
+            return Err(unreadable(
+                path,
+                format_args!("found format version {version}, expected {VERSION}"),
+            ));
+        }
+        let (key, call) =
+            parse(rest).ok_or_else(|| unreadable(path, "an entry holds no record"))?;
+        if calls.get(&key).is_none_or(|known| known.revision < call.revision) {
+            calls.insert(key, call);
+        }
+    }
+    Ok(calls)
+}
+
+fn checked(entry: &[u8]) -> Option<&str> {
+    let (checksum, rest) = str::from_utf8(entry).ok()?.split_once(' ')?;
+    (u64::from_str_radix(checksum, 16) == Ok(XxHash3_64::oneshot(rest.as_bytes()))).then_some(rest)
+}
+
+fn parse(entry: &str) -> Option<((String, u64), OpenCall)> {
+    let mut parts = entry.splitn(3, ' ');
+    let mut number = || u32::from_str_radix(parts.next()?, 16).ok();
+    let (revision, segment) = (number()?, number()?);
+    let line = parts.next()?;
+    let record = line.parse().ok()?;
+    Some((key(&record)?, OpenCall { record, line: line.to_owned(), segment, revision }))
+}

@@ -1,0 +1,162 @@
+use std::path::{Path, PathBuf};
+use std::{fmt, vec};
+
+use super::files::in_flight::{self, OpenCalls};
+use super::files::{Directory, Lines, SegmentName, liveness};
+use crate::record::{Slot, ending};
+use crate::{Error, ParseError, Record};
+
+/// One call in a journal, or one line that should have been.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Entry {
+    /// A record in a segment.
+    Closed(Record),
+    /// What a running process has recorded so far of a call that is still open.
+    Open(Record),
+    /// The record that recovery will write for a call whose process died.
+    Interrupted(Record),
+    /// A line of a segment that is no record.
+    #[non_exhaustive]
+    Damaged {
+        /// The segment.
+        path: PathBuf,
+        /// The line's number, from 1.
+        line: u64,
+        /// What is wrong with it.
+        error: ParseError,
+    },
+}
+
+/// Reads every call in a journal directory, whether or not its writers are running, and changes
+/// nothing.
+///
+/// Each call that began before [`open`](Self::open) comes exactly once. After an error, which
+/// names its file, the other files are still read.
+///
+/// ```
+/// use tracing_tool_audit::journal::{Entry, Reader};
+/// use tracing_tool_audit::verdict::{Ledger, Rules};
+///
+/// # let dir = tempfile::tempdir()?;
+/// let mut ledger = Ledger::new(Rules::new());
+/// for entry in Reader::open(&dir)? {
+///     match entry? {
+///         Entry::Closed(record) | Entry::Interrupted(record) => ledger.add(&record),
+///         Entry::Open(record) => ledger.add_open(&record),
+///         other => eprintln!("not a call: {other:?}"),
+///     }
+/// }
+/// let report = ledger.judge();
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub struct Reader {
+    dir: Directory,
+    errors: Vec<Error>,
+    running: Vec<String>,
+    open: OpenCalls,
+    interrupted: OpenCalls,
+    segments: vec::IntoIter<SegmentName>,
+    current: Option<(Lines, u64)>,
+}
+
+impl Reader {
+    /// Takes note of the calls in flight, and of the segments to read.
+    pub fn open(dir: impl AsRef<Path>) -> Result<Self, Error> {
+        let dir = Directory::existing(dir.as_ref())?;
+        let (mut open, mut interrupted) = (OpenCalls::new(), OpenCalls::new());
+        let (mut running, mut errors) = (Vec::new(), Vec::new());
+        // In-flight state first and segments second: a call that closes meanwhile is in the latter.
+        for writer in dir.list()?.unfinished {
+            let is_running = liveness::is_held(&dir.lock(&writer));
+            match is_running
+                .and_then(|is_running| Ok((is_running, in_flight::read(&dir.in_flight(&writer))?)))
+            {
+                Ok((false, calls)) => interrupted.extend(calls),
+                Ok((true, calls)) => {
+                    open.extend(calls);
+                    running.push(writer);
+                }
+                Err(error) => errors.push(error),
+            }
+        }
+        let segments = dir.list()?.segments.into_iter();
+        Ok(Self { dir, errors, running, open, interrupted, segments, current: None })
+    }
+
+    /// The ids of the writers that were running. Of the calls that they have begun since, only
+    /// some are read, so the newest [gaps](crate::verdict::Gap) in their ids mean nothing.
+    pub fn running_writers(&self) -> &[String] {
+        &self.running
+    }
+
+    /// Whether a file of this name is a segment, and so is read by a `Reader` of its directory.
+    pub fn is_segment(file_name: &str) -> bool {
+        SegmentName::parse(file_name).is_some()
+    }
+
+    fn next_closed(&mut self) -> Result<Option<Entry>, Error> {
+        loop {
+            let Some((lines, line)) = &mut self.current else {
+                let Some(name) = self.segments.next() else { return Ok(None) };
+                self.current = Lines::open(self.dir.segment(&name), 0)?.map(|lines| (lines, 0));
+                continue;
+            };
+            *line += 1;
+            match lines.next_record() {
+                Ok(Some(Ok(record))) => {
+                    self.forget_in_flight(&record);
+                    return Ok(Some(Entry::Closed(record)));
+                }
+                Ok(Some(Err(error))) => {
+                    return Ok(Some(Entry::Damaged {
+                        path: lines.path().to_owned(),
+                        line: *line,
+                        error,
+                    }));
+                }
+                ended => {
+                    self.current = None;
+                    ended?;
+                }
+            }
+        }
+    }
+
+    fn forget_in_flight(&mut self, closed: &Record) {
+        if !(self.open.is_empty() && self.interrupted.is_empty())
+            && let Some(key) = in_flight::key(closed)
+        {
+            self.open.remove(&key);
+            self.interrupted.remove(&key);
+        }
+    }
+
+    fn next_in_flight(&mut self) -> Option<Entry> {
+        if let Some((_, call)) = self.interrupted.pop_first() {
+            return Some(Entry::Interrupted(call.record));
+        }
+        let mut record = self.open.pop_first()?.1.record;
+        if record.outcome() == Some(ending::INTERRUPTED) && record.duration().is_none() {
+            record.slots.remove(Slot::Outcome);
+        }
+        Some(Entry::Open(record))
+    }
+}
+
+impl Iterator for Reader {
+    type Item = Result<Entry, Error>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        if let Some(error) = self.errors.pop() {
+            return Some(Err(error));
+        }
+        self.next_closed().transpose().or_else(|| self.next_in_flight().map(Ok))
+    }
+}
+
+impl fmt::Debug for Reader {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Reader").field(&self.dir.path()).finish()
+    }
+}

@@ -1,0 +1,60 @@
+//! The journal's thread: it syncs, notices a lost directory, resumes writing and applies retention.
+
+use std::sync::Arc;
+use std::sync::mpsc::{self, RecvTimeoutError, SyncSender};
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
+
+use super::Writer;
+use crate::Error;
+use crate::error::AtPath;
+
+const TICK: Duration = Duration::from_secs(1);
+const TICKS_PER_RETENTION: u64 = 60;
+
+/// Ends the writer when the last [`Journal`](super::Journal) is dropped.
+pub(super) struct Upkeep {
+    writer: Arc<Writer>,
+    running: Option<(SyncSender<()>, JoinHandle<()>)>,
+}
+
+impl Upkeep {
+    pub(super) fn start(writer: Writer) -> Result<Self, Error> {
+        let mut upkeep = Self { writer: Arc::new(writer), running: None };
+        let writer = Arc::clone(&upkeep.writer);
+        let (stop, stopped) = mpsc::sync_channel(0);
+        let thread = thread::Builder::new().name("tool-audit-journal".into()).spawn(move || {
+            let (mut ticks, mut segment) = (0, None);
+            while stopped.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
+                writer.tend();
+                let rotated =
+                    segment.replace(writer.segment_number()) != Some(writer.segment_number());
+                if rotated || ticks % TICKS_PER_RETENTION == 0 {
+                    writer.apply_retention();
+                }
+                writer.report_notes();
+                ticks += 1;
+            }
+        });
+        upkeep.running =
+            Some((stop, thread.at("start the thread for", upkeep.writer.dir().path())?));
+        Ok(upkeep)
+    }
+
+    pub(super) fn writer(&self) -> &Writer {
+        &self.writer
+    }
+}
+
+impl Drop for Upkeep {
+    fn drop(&mut self) {
+        if let Some((stop, thread)) = self.running.take() {
+            drop(stop);
+            // An error handler on that thread may be what drops the journal.
+            if thread.thread().id() != thread::current().id() {
+                let _ = thread.join();
+            }
+        }
+        self.writer.end();
+    }
+}

@@ -1,0 +1,194 @@
+//! One process's side of a journal: its lock, its calls in flight and its segments.
+//!
+//! Locks are taken in the order sync, log, cells. The error handler runs under none of them.
+
+mod cells;
+mod group_sync;
+mod repair;
+mod segments;
+
+use std::collections::VecDeque;
+use std::fs::File;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
+
+pub(crate) use cells::Ticket;
+
+use self::cells::Cells;
+use self::group_sync::GroupSync;
+use self::segments::Segments;
+use super::Builder;
+use super::files::{Directory, SegmentName, liveness, remove};
+use crate::Error;
+use crate::error::AtPath;
+use crate::record::Ids;
+use crate::reporter::Reporter;
+use crate::unwind::lock;
+
+/// With very small segments, the files that wait for a sync could use up the process's descriptors.
+const MAX_UNSYNCED_FILES: usize = 32;
+const MAX_NOTES: usize = 64;
+
+pub(crate) struct Writer {
+    dir: Directory,
+    settings: Builder,
+    ids: Arc<Ids>,
+    log: Mutex<Log>,
+    cells: Mutex<Cells>,
+    /// No record closed from now on goes into an earlier segment.
+    segment_number: AtomicU32,
+    group_sync: GroupSync,
+    /// Errors that no call was there to receive, waiting to be reported.
+    notes: Mutex<Vec<Error>>,
+    reporter: Mutex<Arc<Reporter>>,
+}
+
+struct Log {
+    lock: Option<File>,
+    segments: Segments,
+    /// Lines that could not be written yet, with the entries that stand in for them.
+    backlog: VecDeque<(String, Ticket)>,
+    backlog_bytes: usize,
+    /// What is wrong, and when that was last seen.
+    fault: Option<(Error, Instant)>,
+}
+
+impl Writer {
+    pub(super) fn start(dir: Directory, settings: Builder) -> Result<Self, Error> {
+        let ids = Ids::new();
+        dir.create()?;
+        let alive = liveness::announce(&dir, ids.writer())?;
+        let cells = Cells::create(&dir, ids.writer())
+            .inspect_err(|_| drop(remove(&dir.lock(ids.writer()))))?;
+        dir.sync()?;
+        let segments = Segments::new(ids.writer(), settings.segment_bytes);
+        Ok(Self {
+            segment_number: AtomicU32::new(segments.number()),
+            log: Mutex::new(Log {
+                lock: Some(alive),
+                segments,
+                backlog: VecDeque::new(),
+                backlog_bytes: 0,
+                fault: None,
+            }),
+            cells: Mutex::new(cells),
+            group_sync: GroupSync::default(),
+            notes: Mutex::default(),
+            reporter: Mutex::default(),
+            ids: Arc::new(ids),
+            settings,
+            dir,
+        })
+    }
+
+    pub(crate) fn dir(&self) -> &Directory {
+        &self.dir
+    }
+
+    pub(crate) fn ids(&self) -> &Arc<Ids> {
+        &self.ids
+    }
+
+    pub(super) fn segment_number(&self) -> u32 {
+        self.segment_number.load(Relaxed)
+    }
+
+    /// Keeps `line` as the record of an open call, should the process die.
+    pub(crate) fn track(&self, ticket: &mut Ticket, line: &str) -> Result<(), Error> {
+        let put = lock(&self.cells).put(ticket, self.segment_number(), line);
+        put.map_err(|error| lock(&self.log).fail(error))?;
+        if self.settings.strict { self.sync() } else { Ok(()) }
+    }
+
+    /// Writes a closed call's record, and only then clears its entries.
+    pub(crate) fn append(&self, ticket: Ticket, line: &str) -> Result<(), Error> {
+        let mut log = lock(&self.log);
+        if let Err(error) = self.write(&mut log, line) {
+            return Err(self.hold_back(&mut log, ticket, line, error));
+        }
+        let must_sync = self.settings.strict || log.segments.unsynced_files() > MAX_UNSYNCED_FILES;
+        drop(log);
+        if must_sync && let Err(error) = self.sync() {
+            // The line may be lost with the segment. If it is not, readers drop the copy.
+            return Err(self.hold_back(&mut lock(&self.log), ticket, line, error));
+        }
+        lock(&self.cells).clear(ticket);
+        Ok(())
+    }
+
+    /// Puts on the disk all that has been written.
+    pub(crate) fn sync(&self) -> Result<(), Error> {
+        self.group_sync.run(|| {
+            let (segments, has_new_file) = lock(&self.log).segments.take_unsynced();
+            let in_flight = lock(&self.cells).take_unsynced();
+            // Segments first: an entry's removal must not reach the disk before its record.
+            let sync = |(file, path): &(Arc<File>, PathBuf)| file.sync_data().at("sync", path);
+            let synced = segments.iter().try_for_each(sync);
+            let synced = synced.and_then(|()| if has_new_file { self.dir.sync() } else { Ok(()) });
+            synced.and_then(|()| in_flight.iter().try_for_each(sync)).map_err(|error| {
+                let mut log = lock(&self.log);
+                self.rescue_vanished(&mut log);
+                log.segments.leave();
+                log.fail(error)
+            })
+        })
+    }
+
+    pub(crate) fn flush(&self) -> Result<(), Error> {
+        let flushed = self.repair(&mut lock(&self.log));
+        let flushed = flushed.and_then(|()| self.sync());
+        self.apply_retention();
+        self.report_notes();
+        flushed
+    }
+
+    /// The work of one tick.
+    pub(super) fn tend(&self) {
+        let repaired = self.repair(&mut lock(&self.log));
+        if let Err(error) = repaired.and(self.sync()) {
+            self.note(error);
+        }
+    }
+
+    pub(super) fn apply_retention(&self) {
+        let current =
+            SegmentName { writer: self.ids.writer().to_owned(), number: self.segment_number() };
+        if let Err(error) = self.settings.retention.apply(&self.dir, &current) {
+            self.note(error);
+        }
+    }
+
+    /// Leaves nothing but segments, unless some call still needs recovery.
+    pub(super) fn end(&self) {
+        let writer = self.ids.writer();
+        let ended = self.repair_if_needed().and_then(|()| self.sync()).and_then(|()| {
+            if lock(&self.cells).is_empty() {
+                remove(&self.dir.in_flight(writer))?;
+                remove(&self.dir.lock(writer))?;
+            }
+            Ok(())
+        });
+        lock(&self.log).lock = None;
+        ended.unwrap_or_else(|error| self.note(error));
+        self.report_notes();
+    }
+
+    pub(crate) fn report_to(&self, reporter: &Arc<Reporter>) {
+        *lock(&self.reporter) = Arc::clone(reporter);
+    }
+
+    pub(super) fn note(&self, error: Error) {
+        let mut notes = lock(&self.notes);
+        if notes.len() < MAX_NOTES {
+            notes.push(error);
+        }
+    }
+
+    pub(super) fn report_notes(&self) {
+        let notes = std::mem::take(&mut *lock(&self.notes));
+        let reporter = Arc::clone(&lock(&self.reporter));
+        notes.iter().for_each(|error| reporter.report(error));
+    }
+}

@@ -1,0 +1,139 @@
+//! Appends to a writer's own segments, which are never renamed.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use crate::Error;
+use crate::error::AtPath;
+use crate::journal::files::{Directory, SegmentName, remove};
+
+pub(super) struct Segments {
+    /// Of the current segment, or else of the next.
+    name: SegmentName,
+    current: Option<Segment>,
+    max_bytes: u64,
+    unsynced: Vec<(Arc<File>, PathBuf)>,
+    created: bool,
+}
+
+struct Segment {
+    file: Arc<File>,
+    path: PathBuf,
+    length: u64,
+    /// Its length when it was last seen in the directory.
+    seen_length: u64,
+    /// Whether it is among the unsynced files.
+    dirty: bool,
+}
+
+/// What is left of a segment that was removed while in use.
+pub(super) struct Vanished {
+    pub(super) path: PathBuf,
+    /// The lines written since it was last seen, which may have come after its removal.
+    pub(super) lines: String,
+}
+
+impl Segments {
+    pub(super) fn new(writer: &str, max_bytes: u64) -> Self {
+        let name = SegmentName { writer: writer.to_owned(), number: 1 };
+        Self { name, current: None, max_bytes, unsynced: Vec::new(), created: false }
+    }
+
+    pub(super) fn number(&self) -> u32 {
+        self.name.number
+    }
+
+    /// Whether `bytes` more can go into the segment that is open.
+    #[inline]
+    pub(super) fn has_room(&self, bytes: usize) -> bool {
+        self.current.as_ref().is_some_and(|segment| segment.length + bytes as u64 <= self.max_bytes)
+    }
+
+    /// After an error no part of `lines` is in the segment, and the next append begins a new one.
+    pub(super) fn append(&mut self, dir: &Directory, lines: &str) -> Result<(), Error> {
+        if !self.has_room(lines.len()) {
+            self.leave();
+        }
+        let segment = match &mut self.current {
+            Some(segment) => segment,
+            None => {
+                let segment = self.create(dir)?;
+                self.current.insert(segment)
+            }
+        };
+        if let Err(error) =
+            (&*segment.file).write_all(lines.as_bytes()).at("write to", &segment.path)
+        {
+            // If this fails too, a torn line is left without its newline, and is no record.
+            let _ = segment.file.set_len(segment.length);
+            if segment.length == 0 {
+                let _ = remove(&segment.path);
+            }
+            self.leave();
+            return Err(error);
+        }
+        segment.length += lines.len() as u64;
+        if !std::mem::replace(&mut segment.dirty, true) {
+            self.unsynced.push((Arc::clone(&segment.file), segment.path.clone()));
+        }
+        Ok(())
+    }
+
+    pub(super) fn leave(&mut self) {
+        if self.current.take().is_some() {
+            self.name.number = self.name.number.saturating_add(1);
+        }
+    }
+
+    /// A write to a removed file succeeds, so only a look at the directory can tell.
+    pub(super) fn take_if_vanished(&mut self) -> Option<Vanished> {
+        let segment = self.current.as_mut()?;
+        if segment.path.exists() {
+            segment.seen_length = segment.length;
+            return None;
+        }
+        let (mut file, mut lines) = (&*segment.file, String::new());
+        if file
+            .seek(SeekFrom::Start(segment.seen_length))
+            .and_then(|_| file.read_to_string(&mut lines))
+            .is_err()
+        {
+            lines.clear();
+        }
+        let vanished = Vanished { path: segment.path.clone(), lines };
+        self.leave();
+        Some(vanished)
+    }
+
+    pub(super) fn unsynced_files(&self) -> usize {
+        self.unsynced.len()
+    }
+
+    /// The files written since the last call, and whether any of them is new to the directory.
+    pub(super) fn take_unsynced(&mut self) -> (Vec<(Arc<File>, PathBuf)>, bool) {
+        if let Some(segment) = &mut self.current {
+            segment.dirty = false;
+        }
+        (std::mem::take(&mut self.unsynced), std::mem::take(&mut self.created))
+    }
+
+    #[cold]
+    fn create(&mut self, dir: &Directory) -> Result<Segment, Error> {
+        let path = dir.segment(&self.name);
+        let file = dir.create_file(&path);
+        // Only a recoverer that took this writer for dead can have made it.
+        if file.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::AlreadyExists) {
+            self.name.number = self.name.number.saturating_add(1);
+        }
+        self.created = true;
+        Ok(Segment {
+            file: Arc::new(file.at("create", &path)?),
+            path,
+            length: 0,
+            seen_length: 0,
+            dirty: false,
+        })
+    }
+}
