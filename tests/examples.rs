@@ -1,0 +1,45 @@
+//! The examples, run as a user runs them.
+
+mod support;
+
+use support::*;
+
+#[test]
+fn the_incident_s_verdicts_agree_with_what_the_billing_service_holds() {
+    let folder = tempfile::tempdir().unwrap();
+    let (stdout, stderr) = succeed(example("incident").arg(folder.path()));
+    assert_eq!(stderr, "");
+    let records = std::fs::read_to_string(folder.path().join("records.jsonl")).unwrap();
+    assert_eq!(json_lines(&records).len(), 7);
+    assert!(stdout.contains(&records));
+
+    let export = std::fs::read_to_string(folder.path().join("billing.csv")).unwrap();
+    let expected = [
+        ("run-8840", "1 once 1", 1),
+        ("run-8841", "2 once 1", 1),
+        ("run-8842", "2 duplicated 2", 2),
+        ("run-8843", "1 never 0", 0),
+        ("run-8844", "1 unknown 0 to 1", 1),
+    ];
+    for (run, judged, invoices) in expected {
+        let held: Vec<_> =
+            export.lines().filter(|row| row.contains(run)).map(|row| &row[..8]).collect();
+        assert_eq!(held.len(), invoices, "{export}");
+        let held = if held.is_empty() { "nothing".to_owned() } else { held.join(", ") };
+        let row = stdout.lines().find(|line| line.starts_with(run)).unwrap();
+        assert_eq!(
+            row.split_whitespace().collect::<Vec<_>>().join(" "),
+            format!("{run}:send_invoice {judged} {held}")
+        );
+    }
+}
+
+#[test]
+fn the_killed_worker_s_call_is_open_and_then_interrupted() {
+    let (stdout, _) = succeed(&mut example("crash"));
+    let records: Vec<_> =
+        stdout.lines().filter(|line| line.starts_with('{')).flat_map(json_lines).collect();
+    let outcomes: Vec<_> = records.iter().map(|record| record["outcome"].as_str()).collect();
+    assert_eq!(outcomes, [None, Some("interrupted"), Some("interrupted")]);
+    assert!(stdout.contains("its record is in a segment"));
+}

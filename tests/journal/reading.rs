@@ -1,0 +1,73 @@
+use std::collections::HashSet;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
+
+use tracing_subscriber::prelude::*;
+use tracing_tool_audit::journal::{Entry, Reader};
+use tracing_tool_audit::{Journal, ParseError, layer, tool_call};
+
+use crate::helpers::*;
+use crate::support::*;
+
+#[test]
+fn a_reader_racing_a_writer_misses_no_call_and_counts_none_twice() {
+    for _ in 0..10 {
+        let dir = tempfile::tempdir().unwrap();
+        let journal = Journal::builder().with_segment_bytes(20_000).open(&dir).unwrap();
+        let subscriber = tracing_subscriber::registry().with(layer().with_journal(journal));
+        let (opened, done) = (AtomicU64::new(0), AtomicBool::new(false));
+        let write = || {
+            let mut open = std::collections::VecDeque::new();
+            for n in 0..1500 {
+                open.push_back(tool_call!(attempt = n));
+                opened.store(n + 1, SeqCst);
+                // Entries change size, and so move about the file while it is read.
+                open[n as usize % open.len()]
+                    .record("arguments", "a".repeat(n as usize * 7 % 1500));
+                if open.len() > 20 {
+                    open.pop_front();
+                }
+            }
+            done.store(true, SeqCst);
+        };
+        std::thread::scope(|scope| {
+            scope.spawn(|| tracing::subscriber::with_default(subscriber, write));
+            while !done.load(SeqCst) {
+                let (began, mut seen) = (opened.load(SeqCst), HashSet::new());
+                for entry in entries(dir.path()) {
+                    let (Entry::Open(record) | Entry::Closed(record)) = entry else {
+                        panic!("{entry:?}")
+                    };
+                    assert!(seen.insert(record.attempt().unwrap()), "{record} again");
+                }
+                assert_eq!((0..began).find(|n| !seen.contains(n)), None);
+            }
+        });
+    }
+}
+
+#[test]
+fn a_damaged_line_is_named_and_the_rest_is_read() {
+    let dir = tempfile::tempdir().unwrap();
+    with_layer(layer().with_journal(Journal::open(&dir).unwrap()), || {
+        (0..3).for_each(|n| drop(tool_call!(attempt = n)))
+    });
+    let segment = only(files(dir.path(), ".jsonl"));
+    std::fs::write(
+        &segment,
+        std::fs::read_to_string(&segment).unwrap().replace(r#""attempt":1,"#, "\0\0"),
+    )
+    .unwrap();
+    let [Entry::Closed(_), Entry::Damaged { path, line: 2, error, .. }, Entry::Closed(_)] =
+        &entries(dir.path())[..]
+    else {
+        panic!()
+    };
+    assert_eq!((path, error), (&segment, &ParseError::Damaged));
+}
+
+#[test]
+fn a_directory_that_is_not_there_is_an_error_with_its_path() {
+    let dir = tempfile::tempdir().unwrap().path().to_owned();
+    assert_eq!(Reader::open(&dir).unwrap_err().path(), Some(dir.as_path()));
+    assert!(!dir.exists());
+}

@@ -1,0 +1,13 @@
+//! The layer, through real subscribers.
+
+mod aids;
+mod endings;
+mod faults;
+mod filters;
+mod privacy;
+mod properties;
+mod reading;
+mod spans;
+#[path = "../support/mod.rs"]
+mod support;
+mod values;

@@ -1,0 +1,155 @@
+//! Redaction and the size limit.
+
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+use tracing_tool_audit::{AuditLayer, Record, layer, tool_call};
+
+use crate::support::*;
+
+fn arguments_by(layer: AuditLayer, arguments: &Value) -> Value {
+    only(records_of(layer, || drop(tool_call!(arguments = %arguments))))["arguments"].clone()
+}
+
+fn field(text: &str) -> Value {
+    record(|| drop(tool_call!(note = text)))["fields"]["note"].clone()
+}
+
+#[test]
+fn secret_names_are_redacted_at_any_depth_however_they_are_spelt() {
+    let secret = [
+        "password",
+        "Password2",
+        "password_confirmation",
+        "apiKey",
+        "X-API-KEY",
+        "api key",
+        "token",
+        "refresh_token",
+        "Authorization",
+        "card_number",
+        "cardNumber",
+        "cvv",
+        "client_secret",
+        "aws_secret_access_key",
+        "Set-Cookie",
+    ];
+    for name in secret {
+        let arguments = json!({"list": [{"inner": {name: {"value": "hunter2"}}}], "id": 7});
+        let expected = json!({"list": [{"inner": {name: "[redacted]"}}], "id": 7});
+        assert_eq!(arguments_by(layer(), &arguments), expected);
+    }
+    let card = json!({"card": {"number": 4242_4242_4242_4242u64, "brand": "visa"}});
+    assert_eq!(
+        arguments_by(layer(), &card),
+        json!({"card": {"number": "[redacted]", "brand": "visa"}})
+    );
+    let escaped = record(|| drop(tool_call!(arguments = r#"{"pass\u0077ord":"hunter2"}"#)));
+    assert_eq!(escaped["arguments"], json!({"password": "[redacted]"}));
+}
+
+#[test]
+fn names_that_only_look_secret_are_kept() {
+    let arguments = json!({
+        "max_tokens": 100, "token_count": 3, "tokenizer": "bpe", "secretary": "ann", "key": "a",
+        "idempotency_key": "k", "number": 7, "classn": 1, "url": "https://example.com:443/a?b=c",
+    });
+    assert_eq!(arguments_by(layer(), &arguments), arguments);
+}
+
+#[test]
+fn fields_dotted_arguments_and_errors_are_redacted_too() {
+    let record = record(|| {
+        tool_call!(
+            api_key = "hunter2",
+            arguments.token = 7,
+            error = "GET /a?b=1&api_key=hunter2&c=2"
+        );
+    });
+    assert_eq!(record["fields"], json!({"api_key": "[redacted]"}));
+    assert_eq!(record["arguments"], json!({"token": "[redacted]"}));
+    assert_eq!(record["error"], "GET /a?b=1&api_key=[redacted]&c=2");
+}
+
+#[test]
+fn secrets_inside_text_are_redacted() {
+    let cases = [
+        (
+            r#"Login { user: "ann", password: "a\", b" }"#,
+            r#"Login { user: "ann", password: "[redacted]" }"#,
+        ),
+        (r#"Auth { token: Some("a)b"), n: 1 }"#, "Auth { token: [redacted], n: 1 }"),
+        ("Card { number: 4242, brand: Visa }", "Card { number: [redacted], brand: Visa }"),
+        (r#"{"token": "a", "n": 1"#, r#"{"token": "[redacted]", "n": 1"#),
+        (
+            r#"B { json: "{\"token\":\"a,\\\"b\",\"n\":1}" }"#,
+            r#"B { json: "{\"token\":\"[redacted]\",\"n\":1}" }"#,
+        ),
+        ("{'api_key': 'a,b', 'n': 1}", "{'api_key': '[redacted]', 'n': 1}"),
+        ("Authorization: Bearer a.b\nHost: x", "Authorization: [redacted]\nHost: x"),
+        ("postgres://app:a:b@db/main", "postgres://app:[redacted]@db/main"),
+        ("Token::Word at 12:30, max_tokens=5", "Token::Word at 12:30, max_tokens=5"),
+    ];
+    for (text, expected) in cases {
+        assert_eq!(field(text), expected);
+        assert_eq!(arguments_by(layer(), &json!({"body": text})), json!({"body": expected}));
+    }
+}
+
+#[test]
+fn users_add_names_or_leave_values_out() {
+    let arguments =
+        json!({"payeeIban": "DE02", "pin": 1, "spin": 2, "owner": {"name": "ann"}, "name": "x"});
+    let added = layer().with_redacted("IBAN").with_redacted("pin").with_redacted("owner.name");
+    let expected = json!({
+        "payeeIban": "[redacted]", "pin": "[redacted]", "spin": 2, "owner": {"name": "[redacted]"}, "name": "x",
+    });
+    assert_eq!(arguments_by(added, &arguments), expected);
+
+    let call = || drop(tool_call!(arguments = "[1]", arguments.a = 1, b = 2));
+    let record = only(records_of(layer().without_arguments().without_fields(), call));
+    assert!(record["arguments"].is_null() && record.get("fields").is_none());
+}
+
+#[test]
+fn the_longest_values_give_way_and_ids_survive() {
+    let body = "é".repeat(50_000);
+    let arguments = json!({"to": "ops", "mail": {"body": body, "subject": "s".repeat(500)}});
+    let line = lines_of(layer(), || {
+        tool_call!(arguments = %arguments, external_id = "m-1", error = "e".repeat(40_000), short = 1);
+    });
+    assert!(line.len() < 16 * 1024);
+    let record = only(json_lines(&line));
+    let sha256: String = Sha256::digest(&body).iter().map(|byte| format!("{byte:02x}")).collect();
+    let cut = json!({"$cut": {"bytes": 100_000, "sha256": sha256, "head": "é".repeat(32)}});
+    assert_eq!(
+        record["arguments"],
+        json!({"to": "ops", "mail": {"body": cut, "subject": "s".repeat(500)}})
+    );
+    assert_eq!(record["error"]["$cut"]["bytes"], 40_000);
+    assert_eq!(json!([record["external_id"], record["fields"]]), json!(["m-1", {"short": 1}]));
+    assert_eq!(format!("{}\n", line.parse::<Record>().unwrap()), line);
+}
+
+#[test]
+fn a_long_list_of_short_values_is_cut_whole_and_after_redaction() {
+    let mut rows = vec![json!({"n": 1}); 5000];
+    rows.push(json!({"password": "hunter2"}));
+    let arguments = arguments_by(layer(), &json!({"account": "ACC-1", "rows": rows}));
+    assert_eq!(arguments["account"], "ACC-1");
+    let cut = &arguments["rows"]["$cut"];
+    assert!(cut["head"].as_str().unwrap().starts_with(r#"[{"n":1},"#));
+    assert!(cut["head"].as_str().unwrap().ends_with("[redacted]"));
+
+    rows[5000] = json!({"password": "another"});
+    assert_eq!(arguments_by(layer(), &json!({"account": "ACC-1", "rows": rows})), arguments);
+}
+
+#[test]
+fn no_more_is_cut_than_the_limit_needs() {
+    let arguments = json!({"a": "a".repeat(1500), "b": "b".repeat(1400), "c": "c".repeat(1300)});
+    let cut = arguments_by(layer().with_max_line_bytes(4096), &arguments);
+    assert_eq!(
+        (cut["a"].is_object(), &cut["b"], &cut["c"]),
+        (true, &arguments["b"], &arguments["c"])
+    );
+}

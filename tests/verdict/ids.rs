@@ -1,0 +1,62 @@
+//! What record ids add: copies, gaps, open calls and enclosing calls.
+
+use std::time::Duration;
+
+use tracing_tool_audit::RecordBuilder;
+use tracing_tool_audit::verdict::{Ledger, Rules, judge};
+
+use crate::calls::*;
+
+fn gaps(calls: impl IntoIterator<Item = RecordBuilder>) -> Vec<String> {
+    let report = judge(calls.into_iter().map(RecordBuilder::build), Rules::new());
+    report.gaps().iter().map(|gap| format!("{} {:?}", gap.writer(), gap.sequences())).collect()
+}
+
+#[test]
+fn a_redelivered_copy_counts_once() {
+    for id in ["w-1", "0e4c6b1a-1111-4222-8333-444455556666"] {
+        let sent = || keyless("sent", "").record_id(id);
+        check([sent(), sent(), sent()], &["1 1..1 once no_external_id"]);
+    }
+}
+
+#[test]
+fn a_hole_in_a_writer_s_ids_is_a_gap() {
+    let ids = ["a-1", "a-2", "a-5", "b-7", "b-9", "c-3", "x-01", "x-03"];
+    assert_eq!(gaps(ids.map(|id| keyless("ok", "").record_id(id))), ["a 3..=4", "b 8..=8"]);
+}
+
+#[test]
+fn calls_that_ended_before_a_log_begins_are_no_gap() {
+    let at = |id, began, minutes| {
+        keyless("ok", "")
+            .record_id(id)
+            .started_at(minute(began))
+            .duration(Duration::from_mins(minutes))
+    };
+    assert_eq!(gaps([at("a-7", 0, 10), at("a-9", 2, 10), at("a-11", 20, 0)]), ["a 10..=10"]);
+    assert_eq!(gaps([at("a-1", 0, 10), at("a-3", 2, 10)]), ["a 2..=2"]);
+}
+
+#[test]
+fn an_open_call_may_act_and_its_final_record_wins() {
+    let judged = |closed: &[&str]| {
+        let mut ledger = Ledger::new(Rules::new());
+        closed
+            .iter()
+            .for_each(|outcome| ledger.add(&call(1, outcome, "").record_id("w-1").build()));
+        ledger.add_open(&call(1, "", "").record_id("w-1").build());
+        ledger.judge().actions().map(summary).collect::<Vec<_>>()
+    };
+    assert_eq!(judged(&[]), ["1 0..1 unknown in_flight !"]);
+    assert_eq!(judged(&["rejected"]), ["1 0..0 never"]);
+    assert_eq!(judged(&["interrupted", "rejected"]), ["1 0..0 never"]);
+}
+
+#[test]
+fn a_framework_s_span_around_the_attempts_of_the_same_tool_is_left_out() {
+    let around = || keyless("success", "").record_id("w-1");
+    let inside = || call(1, "rejected", "").record_id("w-2").parent_id("w-1");
+    check([around(), inside()], &["1 0..0 never"]);
+    check([around().tool("agent"), inside()], &["1 1..1 once no_external_id", "1 0..0 never"]);
+}

@@ -1,0 +1,9 @@
+//! Verdicts and warnings, from records alone.
+
+mod bounds;
+mod calls;
+mod ids;
+mod simulated;
+#[path = "../support/simulation.rs"]
+mod simulation;
+mod warnings;
