@@ -29,4 +29,26 @@ impl Decimal {
         let exponent = i64::from(exponent) + trailing_zeros as i64 - fraction.len() as i64;
         Some(Self { negative, digits, exponent })
     }
+
+    /// Times ten to the power of `scale`.
+    pub(crate) fn scaled(mut self, scale: i32) -> Self {
+        if !self.digits.is_empty() {
+            self.exponent += i64::from(scale);
+        }
+        self
+    }
+
+    /// `None` if it takes more than 38 digits.
+    pub(crate) fn sum(parts: &[Self]) -> Option<Self> {
+        let exponent = parts.iter().map(|part| part.exponent).min()?;
+        let total = parts.iter().filter(|part| !part.digits.is_empty()).try_fold(
+            0i128,
+            |total, part| {
+                let shift = 10i128.checked_pow((part.exponent - exponent).try_into().ok()?)?;
+                let size = part.digits.parse::<i128>().ok()?.checked_mul(shift)?;
+                total.checked_add(if part.negative { -size } else { size })
+            },
+        )?;
+        Self::parse(&format!("{total}e{exponent}"))
+    }
 }

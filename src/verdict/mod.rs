@@ -28,6 +28,7 @@ mod fingerprint;
 mod ledger;
 mod lookalikes;
 mod names;
+mod reconcile;
 mod report;
 mod rows;
 mod rules;
@@ -38,6 +39,9 @@ use std::borrow::Borrow;
 pub use action::{Action, Call};
 pub use ledger::Ledger;
 pub use names::{Verdict, Warning};
+pub use reconcile::{
+    Difference, Export, ExportRow, IdStatus, ReconcileError, ReconciledId, Reconciliation,
+};
 pub use report::Report;
 pub use rules::Rules;
 pub use sequence::Gap;

@@ -3,6 +3,7 @@
 mod bounds;
 mod calls;
 mod ids;
+mod reconcile;
 mod simulated;
 #[path = "../support/simulation.rs"]
 mod simulation;

@@ -1,0 +1,97 @@
+use super::{Difference, ExportRow, ReconcileError};
+use crate::decimal::Decimal;
+use crate::json::{self, Scanner};
+use crate::record::{CUT_PREFIX, REDACTED};
+use crate::verdict::Action;
+use crate::{Effect, Record};
+
+pub(super) struct Comparer<'a> {
+    fields: &'a [(String, i32)],
+    /// By field, how many ids had a recorded value for it.
+    compared: Vec<u64>,
+    ids: u64,
+}
+
+impl<'a> Comparer<'a> {
+    pub(super) fn new(fields: &'a [(String, i32)]) -> Self {
+        Self { fields, compared: vec![0; fields.len()], ids: 0 }
+    }
+
+    pub(super) fn differences(
+        &mut self,
+        action: Action<'_>,
+        id: &str,
+        rows: &[&ExportRow],
+    ) -> Vec<Difference> {
+        if self.fields.is_empty() {
+            return Vec::new();
+        }
+        self.ids += 1;
+        // Attempts may differ, so take the one that most probably made this id.
+        let maker =
+            action.recorded_calls().min_by_key(|call| match (call.effect(), call.external_id()) {
+                (Effect::Acted, own) if own == Some(id) => 0,
+                (Effect::Unknown, own) if own == Some(id) => 1,
+                (Effect::Acted | Effect::Unknown, None) => 2,
+                (_, own) => 3 + u8::from(own != Some(id)),
+            });
+        let Some(record) = maker.and_then(|call| call.record()) else { return Vec::new() };
+        let mut differences = Vec::new();
+        for (index, (field, scale)) in self.fields.iter().enumerate() {
+            let Some(recorded) = recorded_value(&record, field) else { continue };
+            self.compared[index] += 1;
+            let exported = rows
+                .iter()
+                .filter_map(|row| row.values.get(index))
+                .filter(|value| !value.is_empty());
+            let exported: Vec<_> = exported.cloned().collect();
+            if !agree(&recorded, *scale, &exported) {
+                differences.push(Difference { field: field.clone(), recorded, exported });
+            }
+        }
+        differences
+    }
+
+    /// How many comparisons could not be made. A field that never could be is a mistake.
+    pub(super) fn finish(self) -> Result<u64, ReconcileError> {
+        match self.compared.iter().position(|&count| count == 0 && self.ids > 0) {
+            Some(index) => Err(ReconcileError::NoSuchField(self.fields[index].0.clone())),
+            None => Ok(self.compared.iter().map(|count| self.ids - count).sum()),
+        }
+    }
+}
+
+fn recorded_value(record: &Record, field: &str) -> Option<String> {
+    let line = record.to_string();
+    let value = [record.arguments(), Some(&line), record.fields()]
+        .into_iter()
+        .find_map(|object| json::member(object?, field))?;
+    if value.contains(REDACTED) || value.contains(CUT_PREFIX) {
+        return None;
+    }
+    Some(match Scanner::new(value).string() {
+        Some(string) => string.text().into_owned(),
+        None if value == "null" => String::new(),
+        None => value.to_owned(),
+    })
+}
+
+fn agree(recorded: &str, scale: i32, exported: &[String]) -> bool {
+    if exported.is_empty() {
+        return recorded.is_empty();
+    }
+    let numbers: Option<Vec<_>> = exported.iter().map(|text| number(text)).collect();
+    match number(recorded).zip(numbers) {
+        Some((recorded, parts)) => {
+            let expected = recorded.scaled(scale);
+            parts.iter().all(|part| *part == expected) || Decimal::sum(&parts) == Some(expected)
+        }
+        None => exported.iter().all(|text| text == recorded),
+    }
+}
+
+/// `0042` is an id, and equals only itself.
+fn number(text: &str) -> Option<Decimal> {
+    let is_padded = matches!(text.trim_start_matches('-').as_bytes(), [b'0', b'0'..=b'9', ..]);
+    Decimal::parse(text).filter(|_| !is_padded)
+}
