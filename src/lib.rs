@@ -32,6 +32,12 @@ mod hex;
 pub mod journal;
 mod json;
 mod layer;
+#[cfg(any(feature = "otel-0-33", feature = "otlp"))]
+mod log_shape;
+#[cfg(feature = "otel-0-33")]
+pub mod otel_0_33;
+#[cfg(feature = "otlp")]
+pub mod otlp;
 mod privacy;
 mod record;
 mod reporter;

@@ -71,6 +71,12 @@ impl Journal {
     }
 }
 
+impl AsRef<Path> for Journal {
+    fn as_ref(&self) -> &Path {
+        self.dir()
+    }
+}
+
 impl fmt::Debug for Journal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Journal").field(&self.dir()).finish()

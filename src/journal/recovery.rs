@@ -86,7 +86,7 @@ fn recover_writer(dir: &Directory, writer: &str, segments: &[SegmentName]) -> Re
 }
 
 /// `kill -9` can tear even a single write. The call's in-flight entry stands in for the torn line.
-fn cut_torn_tail(path: &Path) -> Result<(), Error> {
+pub(crate) fn cut_torn_tail(path: &Path) -> Result<(), Error> {
     let opened = OpenOptions::new().read(true).write(true).open(path);
     let Some(mut file) = if_present(opened, "open", path)? else { return Ok(()) };
     let mut cut = || {

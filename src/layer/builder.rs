@@ -45,6 +45,13 @@ impl AuditLayer {
         self
     }
 
+    /// Adds a sink that is no place for records to be kept, and so does not replace standard output.
+    #[cfg(feature = "otel-0-33")]
+    pub(crate) fn with_observer(mut self, sink: impl Sink) -> Self {
+        self.delivery.add(Output::Sink(Box::new(sink)));
+        self
+    }
+
     /// A handle for flushing, counters and health, which outlives the layer's move into a
     /// subscriber.
     pub fn handle(&self) -> Handle {

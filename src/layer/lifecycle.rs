@@ -62,20 +62,20 @@ impl AuditLayer {
         let Some(tracked) = self.table.get(id) else { return };
         let plan = self.callsites.plan(tracked.metadata, &self.policy);
         self.visit_shared(&tracked, plan, |visitor| values.record(visitor));
-        self.changed(&tracked.call);
+        self.changed(id, &tracked.call);
     }
 
     pub(super) fn record_error(&self, id: &Id, plan: &Plan, event: &Event<'_>) {
         if let Some(tracked) = self.tool_call(id) {
             self.visit_shared(&tracked, plan, |visitor| event.record(visitor));
-            self.changed(&tracked.call);
+            self.changed(id, &tracked.call);
         }
     }
 
     pub(super) fn set_if_tool_call(&self, id: &Id, key: Key, text: &str) -> bool {
         let Some(tracked) = self.tool_call(id) else { return false };
         lock(&tracked.call).set(Role::Key(key), Value::Text(text), &self.policy);
-        self.changed(&tracked.call);
+        self.changed(id, &tracked.call);
         true
     }
 
@@ -92,11 +92,22 @@ impl AuditLayer {
             call.unwinding.exit();
         }
         call.touch();
+        if call.lacks_span_id() {
+            drop(call);
+            if self.take_trace_ids(id, &tracked.call) {
+                self.track(lock(&tracked.call));
+            }
+        }
     }
 
     pub(super) fn close(&self, id: &Id, ancestors: Ancestors<'_>) {
         let Some(Tracked { metadata, call: shared }) = self.table.remove(id) else { return };
         let mut call = lock(&shared);
+        if call.lacks_span_id() {
+            drop(call);
+            self.take_trace_ids(id, &shared);
+            call = lock(&shared);
+        }
         if call.is_tool_call() {
             if panicking() {
                 call.unwinding.close();
@@ -119,8 +130,13 @@ impl AuditLayer {
         self.table.get(id).filter(|tracked| lock(&tracked.call).is_tool_call())
     }
 
-    fn changed(&self, shared: &SharedCall) {
+    fn changed(&self, id: &Id, shared: &SharedCall) {
         let mut call = lock(shared);
+        if call.has_outcome() && call.lacks_span_id() {
+            drop(call);
+            self.take_trace_ids(id, shared);
+            call = lock(shared);
+        }
         call.touch();
         self.track(call);
     }
@@ -140,8 +156,11 @@ impl AuditLayer {
 
     fn inherit(&self, call: &mut Call, ancestors: Ancestors<'_>) {
         call.forget_inherited();
-        for ancestor in ancestors.filter_map(|id| self.table.get(&id)) {
-            call.inherit(&lock(&ancestor.call));
+        for id in ancestors {
+            self.inherit_trace_id(call, &id);
+            if let Some(ancestor) = self.table.get(&id) {
+                call.inherit(&lock(&ancestor.call));
+            }
         }
     }
 

@@ -8,6 +8,7 @@ mod hooks;
 mod interest;
 mod lifecycle;
 mod table;
+mod trace_ids;
 
 use std::fmt;
 

@@ -34,11 +34,6 @@ impl Lines {
         &self.path
     }
 
-    /// Where the next line begins.
-    pub(crate) fn offset(&self) -> u64 {
-        self.offset
-    }
-
     pub(crate) fn next_record(&mut self) -> Result<Option<Result<Record, ParseError>>, Error> {
         let mut length = 0;
         // An overlong line is read in pieces that overwrite each other, and so does not parse.
@@ -56,5 +51,26 @@ impl Lines {
         self.offset += length;
         let text = str::from_utf8(&self.line).ok().filter(|text| text.len() as u64 == length);
         Ok(Some(text.map_or(Err(ParseError::Damaged), str::parse)))
+    }
+}
+
+#[cfg(feature = "otlp")]
+impl Lines {
+    /// Where the next line begins.
+    pub(crate) fn offset(&self) -> u64 {
+        self.offset
+    }
+
+    /// The last line that was read, with its newline.
+    pub(crate) fn line(&self) -> &[u8] {
+        &self.line
+    }
+
+    /// Makes sure that a power loss cannot take back the lines that were read.
+    pub(crate) fn sync(&self) -> Result<(), Error> {
+        // Windows syncs only a file that is open for writing.
+        let writable =
+            cfg!(windows).then(|| File::options().append(true).open(&self.path).ok()).flatten();
+        writable.as_ref().unwrap_or(self.reader.get_ref()).sync_data().at("sync", &self.path)
     }
 }

@@ -57,6 +57,13 @@ impl Handle {
         results.into_iter().collect()
     }
 
+    /// Reads [`Counters::failed`] without keeping the layer's sinks alive.
+    #[cfg(feature = "otel-0-33")]
+    pub(crate) fn watch_failed(&self) -> impl Fn() -> Option<u64> + use<> {
+        let shared = Arc::downgrade(&self.0);
+        move || Some(shared.upgrade()?.failed.load(Relaxed))
+    }
+
     /// The counts so far.
     pub fn counters(&self) -> Counters {
         let (written, failed) = (self.0.written.load(Relaxed), self.0.failed.load(Relaxed));

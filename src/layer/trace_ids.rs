@@ -1,0 +1,61 @@
+//! The trace and span ids that tracing-opentelemetry gives a call.
+//!
+//! They cannot be asked for when the span opens, which would break a later `set_parent`, nor
+//! always when it closes, as that layer may have dropped them by then. So they are taken at the
+//! first of an exit, an outcome and the close. Until then the call is in the trace of the span
+//! around it.
+
+use tracing::Id;
+
+use super::AuditLayer;
+use super::call::{Call, SharedCall};
+use crate::record::Slot;
+use crate::unwind::lock;
+
+const ENABLED: bool = cfg!(feature = "otel-0-33");
+
+impl Call {
+    #[inline]
+    pub(super) fn lacks_span_id(&self) -> bool {
+        ENABLED && self.is_tool_call() && !self.record.slots.has(Slot::SpanId)
+    }
+}
+
+impl AuditLayer {
+    /// Says whether there were any. The call is not locked meanwhile, since a sampler may log.
+    pub(super) fn take_trace_ids(&self, id: &Id, call: &SharedCall) -> bool {
+        let Some((trace_id, span_id)) = self.trace_ids(id) else { return false };
+        let slots = &mut lock(call).record.slots;
+        slots.set(Slot::TraceId, &trace_id);
+        slots.set(Slot::SpanId, &span_id);
+        true
+    }
+
+    #[inline]
+    pub(super) fn inherit_trace_id(&self, call: &mut Call, ancestor: &Id) {
+        if ENABLED
+            && !call.record.slots.has(Slot::TraceId)
+            && let Some((trace_id, _)) = self.trace_ids(ancestor)
+        {
+            call.record.slots.set(Slot::TraceId, &trace_id);
+        }
+    }
+
+    #[cfg(feature = "otel-0-33")]
+    fn trace_ids(&self, id: &Id) -> Option<(String, String)> {
+        use opentelemetry::trace::TraceContextExt;
+
+        let dispatch = self.dispatch()?;
+        let context =
+            crate::unwind::contain(|| tracing_opentelemetry::get_otel_context(id, &dispatch))
+                .ok()??;
+        let span = context.span();
+        let ids = span.span_context();
+        ids.is_valid().then(|| (ids.trace_id().to_string(), ids.span_id().to_string()))
+    }
+
+    #[cfg(not(feature = "otel-0-33"))]
+    fn trace_ids(&self, _: &Id) -> Option<(String, String)> {
+        None
+    }
+}

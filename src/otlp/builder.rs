@@ -1,0 +1,144 @@
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::outbox::Outbox;
+use super::settings::Settings;
+use super::transport::Transport;
+use super::{Forwarder, worker};
+use crate::Error;
+use crate::reporter::{Handler, Reporter};
+
+/// How records travel.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Protocol {
+    /// `http/protobuf`, by default to port 4318.
+    #[default]
+    HttpProtobuf,
+    /// `grpc`, by default to port 4317.
+    Grpc,
+}
+
+/// The settings of a [`Forwarder`].
+///
+/// What is not set here comes from `OTEL_EXPORTER_OTLP_LOGS_<NAME>`, or else from
+/// `OTEL_EXPORTER_OTLP_<NAME>`. Each method gives its `NAME`.
+#[derive(Clone, Default)]
+#[must_use]
+pub struct Builder {
+    pub(super) endpoint: Option<String>,
+    pub(super) protocol: Option<Protocol>,
+    pub(super) headers: Vec<(String, String)>,
+    pub(super) gzip: Option<bool>,
+    pub(super) timeout: Option<Duration>,
+    pub(super) certificate: Option<PathBuf>,
+    pub(super) client_identity: Option<(PathBuf, PathBuf)>,
+    pub(super) resource: Vec<(String, String)>,
+    name: Option<String>,
+    handler: Option<Handler>,
+}
+
+impl Builder {
+    /// `ENDPOINT`: the Collector's base URL, `http://localhost:4318` by default. Over HTTP, `/v1/logs`
+    /// is added unless the URL ends in it. `https` turns on TLS.
+    pub fn with_endpoint(mut self, url: impl Into<String>) -> Self {
+        self.endpoint = Some(url.into());
+        self
+    }
+
+    /// `PROTOCOL`.
+    pub fn with_protocol(mut self, protocol: Protocol) -> Self {
+        self.protocol = Some(protocol);
+        self
+    }
+
+    /// `HEADERS`: adds a header to each request. Its value appears in no message.
+    pub fn with_header(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.headers.push((name.into(), value.into()));
+        self
+    }
+
+    /// `COMPRESSION`: off by default.
+    pub fn with_gzip(mut self, gzip: bool) -> Self {
+        self.gzip = Some(gzip);
+        self
+    }
+
+    /// `TIMEOUT`: how long one request may take, ten seconds by default.
+    pub fn with_timeout(mut self, timeout: Duration) -> Self {
+        self.timeout = Some(timeout);
+        self
+    }
+
+    /// `CERTIFICATE`: a PEM file of the authorities to trust, in place of the system's.
+    pub fn with_certificate(mut self, pem: impl Into<PathBuf>) -> Self {
+        self.certificate = Some(pem.into());
+        self
+    }
+
+    /// `CLIENT_CERTIFICATE` and `CLIENT_KEY`: PEM files for mutual TLS.
+    pub fn with_client_certificate(
+        mut self,
+        certificate: impl Into<PathBuf>,
+        key: impl Into<PathBuf>,
+    ) -> Self {
+        self.client_identity = Some((certificate.into(), key.into()));
+        self
+    }
+
+    /// Sets `service.name`, which otherwise comes from `OTEL_SERVICE_NAME`.
+    pub fn with_service_name(self, name: impl Into<String>) -> Self {
+        self.with_resource_attribute("service.name", name)
+    }
+
+    /// Adds to the attributes of `OTEL_RESOURCE_ATTRIBUTES`.
+    pub fn with_resource_attribute(
+        mut self,
+        key: impl Into<String>,
+        value: impl Into<String>,
+    ) -> Self {
+        self.resource.push((key.into(), value.into()));
+        self
+    }
+
+    /// Names the cursor, `otlp` by default: letters, digits, `-` and `_`. Each name delivers the
+    /// whole journal, so a second destination needs a second name.
+    pub fn with_name(mut self, name: impl Into<String>) -> Self {
+        self.name = Some(name.into());
+        self
+    }
+
+    /// Replaces the handler of failed tries and refused records, which by default prints to
+    /// standard error at most once in ten seconds. It runs on the forwarder's thread.
+    pub fn with_error_handler(mut self, handler: impl Fn(&Error) + Send + Sync + 'static) -> Self {
+        self.handler = Some(Arc::new(handler));
+        self
+    }
+
+    /// Starts the forwarder's thread. From now on, retention spares what it has yet to deliver.
+    ///
+    /// # Errors
+    ///
+    /// If a setting is not valid or the directory cannot be written. A Collector that is down is
+    /// no error here.
+    pub fn start(self, journal: impl AsRef<Path>) -> Result<Forwarder, Error> {
+        let settings = Settings::resolve(&self)?;
+        let transport = Transport::new(&settings)?;
+        let outbox = Outbox::open(journal.as_ref(), self.name.as_deref().unwrap_or("otlp"))?;
+        let reporter = Reporter::default();
+        self.handler.into_iter().for_each(|handler| reporter.set_handler(handler));
+        worker::spawn(outbox, transport, settings.resource, reporter).map(Forwarder)
+    }
+}
+
+/// Without the headers and the endpoint, which may hold credentials.
+impl fmt::Debug for Builder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Builder")
+            .field("name", &self.name)
+            .field("protocol", &self.protocol)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,67 @@
+//! OTLP over HTTP/protobuf.
+
+use std::time::Duration;
+
+use prost::Message;
+use serde_json::Value;
+
+use super::status::{self, Status};
+use super::{Answer, Response};
+
+pub(super) fn headers(gzip: bool) -> Vec<(&'static str, &'static str)> {
+    let encoding = gzip.then_some(("content-encoding", "gzip"));
+    [("content-type", "application/x-protobuf")].into_iter().chain(encoding).collect()
+}
+
+pub(super) fn answer(response: &Response) -> Answer {
+    let is = |kind| {
+        response.header("content-type").is_some_and(|content_type| content_type.contains(kind))
+    };
+    if response.status.is_success() {
+        return match response.body.as_ref() {
+            _ if is("html") => status::not_otlp(),
+            body @ [_, ..] if is("json") => json_success(body).unwrap_or_else(status::not_otlp),
+            body => status::success(body),
+        };
+    }
+    let said = match Status::decode(response.body.clone()) {
+        Ok(status) if is("protobuf") => status::reason(&status.message),
+        _ => status::reason(&String::from_utf8_lossy(&response.body)),
+    };
+    let why = format!("it answered {} {said}", response.status).trim_end().to_owned();
+    match response.status.as_u16() {
+        408 | 429 | 502 | 503 | 504 => {
+            Answer::Retry { why, after: retry_after(response).unwrap_or_default() }
+        }
+        413 => Answer::TooLarge(why),
+        // The Collector says 400 for a body over its limit, and for plain HTTP to a TLS port.
+        400 if status::speaks_of_size(&said) => Answer::TooLarge(why),
+        400 if said.contains("HTTPS") => Answer::Misdirected(why),
+        400 | 422 | 500 => Answer::Refused(why),
+        401 | 403 => Answer::Misdirected(format!(
+            "{why} (check the credentials in OTEL_EXPORTER_OTLP_HEADERS)"
+        )),
+        _ => Answer::Misdirected(why),
+    }
+}
+
+/// Some services answer in JSON whatever they were sent.
+fn json_success(body: &[u8]) -> Option<Answer> {
+    let response: Value = serde_json::from_slice(body).ok()?;
+    response.as_object()?.keys().all(|key| key == "partialSuccess").then_some(())?;
+    let partial = &response["partialSuccess"];
+    let rejected = &partial["rejectedLogRecords"];
+    Some(Answer::Accepted {
+        rejected: rejected.as_u64().or_else(|| rejected.as_str()?.parse().ok()).unwrap_or(0),
+        why: status::reason(partial["errorMessage"].as_str().unwrap_or_default()),
+    })
+}
+
+/// Seconds, or a date.
+fn retry_after(response: &Response) -> Option<Duration> {
+    let value = response.header("retry-after")?.trim();
+    value.parse().map(Duration::from_secs).ok().or_else(|| {
+        let date = jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(value).ok()?;
+        date.duration_since(jiff::Timestamp::now()).try_into().ok()
+    })
+}

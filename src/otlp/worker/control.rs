@@ -1,0 +1,82 @@
+//! What the forwarder's thread shares with those who ask it things.
+
+use std::sync::{Condvar, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use crate::otlp::Counters;
+use crate::unwind::lock;
+use crate::{Error, ErrorKind};
+
+pub(crate) struct Control {
+    state: Mutex<State>,
+    changed: Condvar,
+}
+
+/// Flushes are numbered. A turn answers those that were asked for before it began.
+#[derive(Default)]
+pub(super) struct State {
+    pub(super) counters: Counters,
+    pub(super) asked: u64,
+    pub(super) answered: u64,
+    pub(super) failure: Option<Error>,
+    /// That records were set aside, until a flush has said so.
+    pub(super) refusal: Option<Error>,
+    pub(super) stopped: bool,
+}
+
+impl Control {
+    pub(super) fn new() -> Self {
+        Self { state: Mutex::default(), changed: Condvar::new() }
+    }
+
+    pub(super) fn update<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
+        let result = change(&mut lock(&self.state));
+        self.changed.notify_all();
+        result
+    }
+
+    /// Sleeps for `time`, or until the forwarder is stopped or `wake` holds.
+    pub(super) fn sleep(&self, time: Duration, wake: impl Fn(&State) -> bool) {
+        let asleep = self
+            .changed
+            .wait_timeout_while(lock(&self.state), time, |state| !state.stopped && !wake(state));
+        drop(asleep.unwrap_or_else(PoisonError::into_inner));
+    }
+
+    pub(super) fn is_stopped(&self) -> bool {
+        lock(&self.state).stopped
+    }
+
+    pub(crate) fn flush(&self, timeout: Duration) -> Result<(), Error> {
+        let began = Instant::now();
+        let number = self.update(|state| {
+            state.asked += 1;
+            state.asked
+        });
+        self.sleep(timeout, |state| state.answered >= number);
+        let mut state = lock(&self.state);
+        if state.answered >= number {
+            return state.failure.clone().or_else(|| state.refusal.take()).map_or(Ok(()), Err);
+        }
+        let unfinished = match state.stopped {
+            true => "the forwarder has been shut down".to_owned(),
+            false => format!("not every record was delivered within {:.1?}", began.elapsed()),
+        };
+        Err(match state.failure.clone() {
+            Some(failure) => failure.and(&unfinished),
+            None => Error::new(ErrorKind::Delivery, unfinished),
+        })
+    }
+
+    pub(crate) fn stop(&self) {
+        self.update(|state| state.stopped = true);
+    }
+
+    pub(crate) fn counters(&self) -> Counters {
+        lock(&self.state).counters
+    }
+
+    pub(crate) fn health(&self) -> Result<(), Error> {
+        lock(&self.state).failure.clone().map_or(Ok(()), Err)
+    }
+}
