@@ -10,7 +10,9 @@ pub(crate) struct Decimal {
 
 impl Decimal {
     pub(crate) fn parse(text: &str) -> Option<Self> {
-        let (negative, text) = text.strip_prefix('-').map_or((false, text), |rest| (true, rest));
+        let (negative, text) = text
+            .strip_prefix('-')
+            .map_or((false, text.trim_start_matches('+')), |rest| (true, rest));
         let (mantissa, exponent) = match text.bytes().position(|byte| byte | 0x20 == b'e') {
             Some(at) => (&text[..at], text[at + 1..].parse::<i32>().ok()?),
             None => (text, 0),

@@ -46,16 +46,18 @@ impl FromStr for Record {
             first_key_is_ours: None,
         };
         let mut scanner = Scanner::new(text);
-        let whole = scanner
-            .object(|scanner, key| decoder.member(&key.text(), scanner))
-            .and_then(|()| scanner.end())
-            .is_some();
+        let is_object =
+            scanner.object(|scanner, key| decoder.member(&key.text(), scanner)).is_some();
         let is_record = decoder.version.is_some() || decoder.required == ALL_REQUIRED;
+        let is_torn_start =
+            || text.trim_end().len() > 2 && r#"{"run_id":"#.starts_with(text.trim_end());
         match decoder.version {
             Some(version) if version > FORMAT_VERSION => Err(ParseError::NewerVersion(version)),
-            _ if whole && is_record => Ok(decoder.record),
-            _ if whole => Err(ParseError::NotARecord),
-            _ if is_record || decoder.first_key_is_ours == Some(true) => Err(ParseError::Damaged),
+            _ if is_record && is_object && scanner.end().is_some() => Ok(decoder.record),
+            _ if is_record => Err(ParseError::Damaged),
+            _ if !is_object && decoder.first_key_is_ours.unwrap_or_else(is_torn_start) => {
+                Err(ParseError::Damaged)
+            }
             _ => Err(ParseError::NotARecord),
         }
     }

@@ -1,0 +1,32 @@
+use anyhow::Result;
+use tracing_tool_audit::otlp::{Builder, Counters, Forwarder};
+
+use super::Status;
+use crate::args::ForwardArgs;
+use crate::render;
+
+pub(super) fn run(args: &ForwardArgs) -> Result<Status> {
+    let mut builder = Forwarder::builder().with_name(&args.name);
+    builder = args.endpoint.iter().fold(builder, Builder::with_endpoint);
+    builder = args.protocol.into_iter().fold(builder, Builder::with_protocol);
+    let forwarder = builder.start(&args.dir)?;
+    if !args.once {
+        render::note(&format!("forwarding {}; it is safe to stop at any time", args.dir.display()));
+        loop {
+            std::thread::park();
+        }
+    }
+
+    let done = |counters: Counters| counters.delivered + counters.set_aside;
+    let flushed = loop {
+        let before = done(forwarder.counters());
+        match forwarder.flush(args.patience) {
+            Err(_) if done(forwarder.counters()) > before => {}
+            flushed => break flushed,
+        }
+    };
+    let Counters { delivered, set_aside, .. } = forwarder.counters();
+    render::to_stdout(|out| writeln!(out, "{delivered} records delivered, {set_aside} set aside"))?;
+    flushed?;
+    Ok(if set_aside > 0 { Status::NeedsAttention } else { Status::Clear })
+}

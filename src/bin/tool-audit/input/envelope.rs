@@ -1,0 +1,112 @@
+//! What container runtimes and log shippers put around a line.
+
+use std::borrow::Cow;
+
+use anyhow::{Result, ensure};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::bytes::MAX_LINE_BYTES;
+use super::json::members;
+
+/// The keys under which shippers keep the line that they were given.
+const MESSAGE_KEYS: [&str; 8] =
+    ["log", "message", "@message", "msg", "line", "body", "textpayload", "_raw"];
+
+/// Something inside an object that may hold a record.
+pub(super) enum Wrapped {
+    Object(String),
+    Message(String),
+}
+
+/// The parts of an object that may hold a record, or `None` if it does not parse.
+pub(super) fn contents(object: &str) -> Option<Vec<Wrapped>> {
+    let mut contents = Vec::new();
+    for (key, value) in members(object).ok()? {
+        let values =
+            serde_json::from_str::<Vec<&RawValue>>(value.get()).unwrap_or_else(|_| vec![value]);
+        for json in values.into_iter().map(RawValue::get) {
+            if json.starts_with('{') {
+                contents.push(Wrapped::Object(json.to_owned()));
+            } else if MESSAGE_KEYS.contains(&key.to_lowercase().as_str()) {
+                contents.extend(serde_json::from_str(json).ok().map(Wrapped::Message));
+            }
+        }
+    }
+    Some(contents)
+}
+
+/// Takes off a runtime's framing, and joins the lines that it split at 16 KiB.
+#[derive(Default)]
+pub(super) struct Containers {
+    /// Of standard output and of standard error, which the file interleaves.
+    partial: [Vec<u8>; 2],
+}
+
+struct Frame<'a> {
+    text: Cow<'a, [u8]>,
+    is_stderr: bool,
+    is_partial: bool,
+}
+
+impl Containers {
+    /// The line that the service wrote, or `None` while more of it is to come.
+    #[inline]
+    pub(super) fn unwrap<'a>(&mut self, line: &'a [u8]) -> Result<Option<Cow<'a, [u8]>>> {
+        let Some(frame) = cri_frame(line).or_else(|| docker_frame(line)) else {
+            return Ok(Some(line.into()));
+        };
+        let partial = &mut self.partial[usize::from(frame.is_stderr)];
+        if partial.is_empty() && !frame.is_partial {
+            return Ok(Some(frame.text));
+        }
+        partial.extend_from_slice(&frame.text);
+        ensure!(
+            partial.len() <= MAX_LINE_BYTES,
+            "the line that the runtime split is longer than 16 MiB"
+        );
+        Ok((!frame.is_partial).then(|| std::mem::take(partial).into()))
+    }
+
+    pub(super) fn unfinished(self) -> impl Iterator<Item = Vec<u8>> {
+        self.partial.into_iter().filter(|line| !line.is_empty())
+    }
+}
+
+/// `2026-12-25T03:00:00.1Z stdout F text`, with `P` for a part of a line.
+fn cri_frame(line: &[u8]) -> Option<Frame<'_>> {
+    line.first().filter(|first| first.is_ascii_digit())?;
+    let mut parts = line.splitn(4, |&byte| byte == b' ').skip(1);
+    let (stream @ (b"stdout" | b"stderr"), tag @ (b"F" | b"P")) = (parts.next()?, parts.next()?)
+    else {
+        return None;
+    };
+    Some(Frame {
+        text: parts.next().unwrap_or_default().into(),
+        is_stderr: stream == b"stderr",
+        is_partial: tag == b"P",
+    })
+}
+
+/// `{"log":"text\n","stream":"stdout",…}`, with no newline for a part of a line.
+fn docker_frame(line: &[u8]) -> Option<Frame<'_>> {
+    #[derive(Deserialize)]
+    #[serde(deny_unknown_fields)]
+    struct Docker<'a> {
+        log: String,
+        stream: &'a str,
+        #[serde(rename = "time")]
+        _time: &'a str,
+        #[serde(rename = "attrs")]
+        _attrs: Option<&'a RawValue>,
+    }
+
+    let Docker { log, stream, .. } =
+        serde_json::from_slice(line.starts_with(br#"{"log":"#).then_some(line)?).ok()?;
+    // A shipper that writes this shape may have trimmed the newline of a whole line.
+    let is_partial = !log.ends_with('\n')
+        && !serde_json::from_str::<&RawValue>(&log)
+            .is_ok_and(|json| json.get().starts_with(r#"{"run_id""#));
+    let text = log.trim_end_matches(['\n', '\r']).as_bytes().to_vec().into();
+    Some(Frame { text, is_stderr: stream == "stderr", is_partial })
+}

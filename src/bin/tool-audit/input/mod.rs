@@ -1,0 +1,113 @@
+//! Files in, records out.
+
+mod bytes;
+mod envelope;
+mod found;
+mod json;
+mod objects;
+mod otlp_json;
+mod progress;
+mod stream;
+
+use std::fs::{self, File};
+use std::io::{self, IsTerminal};
+use std::path::{Path, PathBuf};
+use std::sync::mpsc;
+use std::time::SystemTime;
+
+use anyhow::{Context, Result, bail};
+use tracing_tool_audit::ParseError;
+use tracing_tool_audit::journal::{Entry, Reader};
+use tracing_tool_audit::verdict::Ledger;
+
+pub(crate) use bytes::{MAX_LINE_BYTES, check_expansion, decoded, decompressed};
+pub(crate) use found::{Damage, Reading};
+pub(crate) use json::{Leaf, leaves, members};
+
+use self::found::{Call, Found};
+use self::progress::Progress;
+
+/// Adds the records in `paths` to the ledger. One thread parses while this one adds.
+pub(crate) fn read(paths: &[PathBuf], ledger: &mut Ledger) -> Result<Reading> {
+    let standard_input = [PathBuf::from("-")];
+    let paths = if paths.is_empty() { &standard_input } else { paths };
+    let (batches, received) = mpsc::sync_channel::<Vec<Call>>(4);
+    let (used, to_reuse) = mpsc::channel();
+    std::thread::scope(|scope| {
+        let reader = scope.spawn(move || {
+            let progress = Progress::over(paths);
+            let mut found = Found::new(Box::new(move |batch| {
+                let _ = batches.send(batch);
+                // Freed by the thread that allocated them, which the allocator is far quicker at.
+                to_reuse.try_recv().unwrap_or_default()
+            }));
+            paths.iter().try_for_each(|path| read_path(path, &progress, &mut found))?;
+            Ok(found.finish())
+        });
+        for batch in received {
+            for call in &batch {
+                if call.is_open { ledger.add_open(&call.record) } else { ledger.add(&call.record) }
+            }
+            let _ = used.send(batch);
+        }
+        reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
+}
+
+fn read_path(path: &Path, progress: &Progress, found: &mut Found) -> Result<()> {
+    if path == Path::new("-") {
+        if io::stdin().is_terminal() {
+            crate::render::note(
+                "reading records from the terminal; name a file or a journal directory instead, or end with Ctrl-D",
+            );
+        }
+        return stream::read("standard input", progress.counting(io::stdin().lock()), found);
+    }
+    if path.is_dir() {
+        return read_directory(path, progress, found);
+    }
+    let file = File::open(path).with_context(|| format!("cannot open {}", path.display()))?;
+    stream::read(&path.display().to_string(), progress.counting(file), found)
+}
+
+fn read_directory(dir: &Path, progress: &Progress, found: &mut Found) -> Result<()> {
+    let began = SystemTime::now();
+    let journal = Reader::open(dir)?;
+    found.running(journal.running_writers(), began);
+    for entry in journal {
+        progress.count_record();
+        match entry? {
+            Entry::Closed(record) | Entry::Interrupted(record) => found.call(record, false),
+            Entry::Open(record) => found.call(record, true),
+            Entry::Damaged { path, line, error: error @ ParseError::NewerVersion(_), .. } => {
+                bail!("{}:{line}: {error}", path.display())
+            }
+            Entry::Damaged { path, line, error, .. } => {
+                found.damage(&path.display().to_string(), line, &error)
+            }
+            other => bail!("{}: cannot make sense of {other:?}", dir.display()),
+        }
+    }
+    // Segments that were archived, or logs that were put beside them.
+    let mut others = files_of_records(dir)?;
+    others.retain(|path| {
+        !path.file_name().and_then(|name| name.to_str()).is_some_and(Reader::is_segment)
+    });
+    others.iter().try_for_each(|path| read_path(path, progress, found))
+}
+
+fn files_of_records(dir: &Path) -> Result<Vec<PathBuf>> {
+    let mut files = Vec::new();
+    for entry in fs::read_dir(dir).with_context(|| format!("cannot list {}", dir.display()))? {
+        let path = entry?.path();
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let name = name.trim_end_matches(".gz").trim_end_matches(".zst");
+        if [".jsonl", ".ndjson", ".log"].iter().any(|ending| name.ends_with(ending))
+            && !path.is_dir()
+        {
+            files.push(path);
+        }
+    }
+    files.sort();
+    Ok(files)
+}

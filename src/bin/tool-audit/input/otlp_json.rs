@@ -1,0 +1,83 @@
+//! Log records as the Collector's file exporter writes them, back in the record's own form.
+
+use serde_json::{Map, Value, json};
+
+use super::envelope::Wrapped;
+
+/// The records in an OTLP request, or `None` if the object is not one.
+pub(super) fn contents(object: &str) -> Option<Vec<Wrapped>> {
+    let request: Value =
+        serde_json::from_str(object.contains(r#""resourceLogs""#).then_some(object)?).ok()?;
+    let scopes = request["resourceLogs"]
+        .as_array()?
+        .iter()
+        .flat_map(|resource| items(&resource["scopeLogs"]));
+    Some(scopes.flat_map(|scope| items(&scope["logRecords"])).filter_map(log_record).collect())
+}
+
+fn log_record(log: &Value) -> Option<Wrapped> {
+    let attributes = key_values(&log["attributes"]);
+    let is_ours = log["eventName"] == "tool_audit.call"
+        || attributes.keys().any(|key| key.starts_with("tool_audit."));
+    if !is_ours {
+        // A Collector that read our lines from standard output has them as bodies, parsed or not.
+        return match any_value(&log["body"]) {
+            _ if attributes.contains_key("tool_audit") => {
+                Some(Wrapped::Object(Value::Object(attributes).to_string()))
+            }
+            Value::String(line) => Some(Wrapped::Message(line)),
+            body => body.is_object().then(|| Wrapped::Object(body.to_string())),
+        };
+    }
+
+    let mut record = json!({"tool_audit": 1, "trace_id": log["traceId"], "span_id": log["spanId"], "started_at": time(log)});
+    for (name, value) in attributes {
+        let key = match name.as_str() {
+            "gen_ai.tool.name" => "tool",
+            "gen_ai.tool.call.id" => "call_id",
+            "gen_ai.tool.call.arguments" => "arguments",
+            "log.record.uid" => "record_id",
+            "tool_audit.version" => "tool_audit",
+            other => match other.strip_prefix("tool_audit.") {
+                Some(key) => key,
+                None => continue,
+            },
+        };
+        record[key] = value;
+    }
+    Some(Wrapped::Object(record.to_string()))
+}
+
+fn time(log: &Value) -> Option<String> {
+    let nanoseconds = integer(&log["timeUnixNano"]).filter(|&nanoseconds| nanoseconds > 0)?;
+    Some(jiff::Timestamp::from_nanosecond(nanoseconds.into()).ok()?.to_string())
+}
+
+fn any_value(value: &Value) -> Value {
+    match value.as_object().and_then(|value| value.iter().next()) {
+        None => Value::Null,
+        Some((kind, inner)) => match kind.as_str() {
+            "intValue" => integer(inner).into(),
+            "arrayValue" => items(&inner["values"]).map(any_value).collect(),
+            "kvlistValue" => key_values(&inner["values"]).into(),
+            _ => inner.clone(),
+        },
+    }
+}
+
+fn key_values(list: &Value) -> Map<String, Value> {
+    items(list)
+        .map(|pair| {
+            (pair["key"].as_str().unwrap_or_default().to_owned(), any_value(&pair["value"]))
+        })
+        .collect()
+}
+
+/// OTLP's JSON writes 64-bit integers as strings.
+fn integer(value: &Value) -> Option<i64> {
+    value.as_i64().or_else(|| value.as_str()?.parse().ok())
+}
+
+fn items(array: &Value) -> impl Iterator<Item = &Value> {
+    array.as_array().into_iter().flatten()
+}
