@@ -23,7 +23,7 @@ pub(crate) struct Reporter {
     handler: Mutex<Option<Handler>>,
     reported: AtomicU64,
     printed: Mutex<Vec<Printed>>,
-    detached: Mutex<Option<JoinHandle<()>>>,
+    detached: Mutex<Vec<JoinHandle<()>>>,
 }
 
 /// When an error of one kind was last printed, and how many were held back since.
@@ -65,18 +65,30 @@ impl Reporter {
         if lock(&self.handler).is_none() {
             return self.report(&error);
         }
-        let (reporter, copy) = (Arc::clone(self), error.clone());
-        match std::thread::Builder::new().spawn(move || reporter.report(&copy)) {
-            Ok(thread) => *lock(&self.detached) = Some(thread),
-            Err(_) => self.print(&error),
+        let copy = error.clone();
+        if !self.check_detached(move || Some(copy)) {
+            self.print(&error);
         }
+    }
+
+    /// Runs a check on a thread of its own, and reports what it finds. False if there is no thread.
+    pub(crate) fn check_detached(
+        self: &Arc<Self>,
+        check: impl FnOnce() -> Option<Error> + Send + 'static,
+    ) -> bool {
+        let reporter = Arc::clone(self);
+        let thread = std::thread::Builder::new()
+            .spawn(move || check().iter().for_each(|error| reporter.report(error)));
+        let mut detached = lock(&self.detached);
+        detached.retain(|thread| !thread.is_finished());
+        thread.map(|thread| detached.push(thread)).is_ok()
     }
 
     /// Says all that has not been said yet.
     pub(crate) fn flush(&self) {
-        let detached = lock(&self.detached).take_if(|_| !IN_HANDLER.get());
-        if let Some(thread) = detached {
-            let _ = thread.join();
+        if !IN_HANDLER.get() {
+            let detached = std::mem::take(&mut *lock(&self.detached));
+            detached.into_iter().for_each(|thread| drop(thread.join()));
         }
         let held_back: u64 =
             lock(&self.printed).iter_mut().map(|last| std::mem::take(&mut last.held_back)).sum();

@@ -24,6 +24,7 @@ use crate::Error;
 #[must_use]
 pub struct Builder {
     pub(super) strict: bool,
+    pub(super) memory_map: bool,
     pub(super) segment_bytes: u64,
     pub(super) retention: Retention,
     mode: u32,
@@ -33,6 +34,7 @@ impl Default for Builder {
     fn default() -> Self {
         Self {
             strict: false,
+            memory_map: true,
             segment_bytes: 64 << 20,
             retention: Retention::default(),
             mode: 0o600,
@@ -47,6 +49,16 @@ impl Builder {
     /// By default the journal syncs about once a second, and a power loss can cost that second.
     pub fn with_strict_sync(mut self, strict: bool) -> Self {
         self.strict = strict;
+        self
+    }
+
+    /// Whether the file of calls in flight may be mapped into memory, which makes a call several
+    /// times cheaper. By default it is, on Linux with ext4, XFS or tmpfs, unless syncing is strict.
+    ///
+    /// Turn it off if anything might shorten the journal's files while the service runs, as
+    /// `truncate` and logrotate's `copytruncate` do: that kills a process that has one mapped.
+    pub fn with_memory_map(mut self, memory_map: bool) -> Self {
+        self.memory_map = memory_map;
         self
     }
 

@@ -9,14 +9,15 @@ use tracing::level_filters::LevelFilter;
 use tracing::span::{Attributes, Id, Record};
 use tracing::subscriber::Interest;
 use tracing::{Dispatch, Event, Metadata, Subscriber};
-use tracing_subscriber::Layer;
 use tracing_subscriber::layer::Context;
 use tracing_subscriber::registry::{LookupSpan, SpanRef};
+use tracing_subscriber::{Layer, Registry};
 
 use super::AuditLayer;
 use super::delivery::reentry;
 use super::fields::{Key, Kind};
-use super::interest::Interests;
+use super::hidden;
+use crate::{Error, ErrorKind};
 
 /// The layer's way back to its subscriber, whose type only `on_layer` knows.
 pub(super) struct Stack {
@@ -76,24 +77,39 @@ where
         if let Some(stack) = &self.stack {
             stack.dispatch.get_or_init(|| dispatch.downgrade());
         }
+        if !dispatch.is::<Self>() {
+            let message = "the audit layer is inside a `reload::Layer`, where `ToolCall` and the arguments \
+                           of `Attempts` cannot reach it. Add it to the subscriber directly";
+            self.delivery.reporter().report_detached(Error::new(ErrorKind::Setup, message));
+        }
     }
 
     fn register_callsite(&self, metadata: &'static Metadata<'static>) -> Interest {
-        let wanted = self.callsites.plan(metadata, &self.policy).kind != Kind::Unrelated;
-        self.interests.register(metadata, wanted)
+        let kind = self.callsites.plan(metadata, &self.policy).kind;
+        // Only a filter beneath this layer can have let the callsite get here and then hide it.
+        let may_be_hidden = kind == Kind::ToolCall && TypeId::of::<S>() != TypeId::of::<Registry>();
+        if may_be_hidden
+            && !crate::span::is_unfiltered(metadata)
+            && let Some(dispatch) = self.dispatch().as_ref().map(Dispatch::downgrade)
+        {
+            // On another thread, since filters cannot be asked while they are being told.
+            let hidden = self.hidden.clone();
+            self.delivery
+                .reporter()
+                .check_detached(move || hidden.check_callsite(&dispatch.upgrade()?, metadata));
+        }
+        self.interests.register(metadata, kind != Kind::Unrelated)
     }
 
     #[inline]
     fn enabled(&self, metadata: &Metadata<'_>, _: Context<'_, S>) -> bool {
-        Interests::enabled(metadata)
+        !hidden::is_end_of_probe(metadata)
     }
 
     /// A tool span may have any level, so there is no hint. tracing asks for one whenever a filter
     /// is installed or reloaded, which is the moment to see what that filter hides.
     fn max_level_hint(&self) -> Option<LevelFilter> {
-        if let Some(hidden) =
-            self.dispatch().and_then(|all| self.interests.check_global_filter(&all))
-        {
+        if let Some(hidden) = self.dispatch().and_then(|all| self.hidden.check_filter(&all)) {
             self.delivery.reporter().report_detached(hidden);
         }
         None
@@ -155,7 +171,7 @@ where
     // Closing any span asks every layer for the registry, so that answer has to be quick.
     #[inline]
     unsafe fn downcast_raw(&self, id: TypeId) -> Option<*const ()> {
-        if id == TypeId::of::<tracing_subscriber::Registry>() {
+        if id == TypeId::of::<Registry>() {
             None
         } else if id == TypeId::of::<Self>() {
             Some(std::ptr::from_ref(self).cast())

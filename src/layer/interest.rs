@@ -6,27 +6,20 @@
 //! `run_id` comes from, and loses a span after a rejected `log_enabled!`.
 
 use std::any::TypeId;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
-use tracing::callsite::DefaultCallsite;
-use tracing::level_filters::{LevelFilter, STATIC_MAX_LEVEL};
-use tracing::metadata::Kind;
 use tracing::subscriber::Interest;
-use tracing::{Dispatch, Level, Metadata, Subscriber};
+use tracing::{Metadata, Subscriber};
 use tracing_subscriber::filter::Filtered;
 use tracing_subscriber::layer::{Context, Filter, Identity};
 use tracing_subscriber::registry::LookupSpan;
 use tracing_subscriber::{Layer, Registry};
-
-use crate::{Error, ErrorKind};
 
 pub(super) struct Interests {
     /// Whether the layer acts as a per-layer filter. Unknown until it joins a subscriber.
     votes: Option<bool>,
     wanted: Filtered<Identity, Vote, Registry>,
     unwanted: Filtered<Identity, Vote, Registry>,
-    said_hidden: AtomicBool,
 }
 
 struct Vote(Interest);
@@ -48,7 +41,6 @@ impl Default for Interests {
             // Not "always", which skips the call that clears a sibling filter's stale answer.
             wanted: Identity::new().with_filter(Vote(Interest::sometimes())),
             unwanted: Identity::new().with_filter(Vote(Interest::never())),
-            said_hidden: AtomicBool::new(false),
         }
     }
 }
@@ -78,48 +70,6 @@ impl Interests {
         // SAFETY: the pointer is `Filtered`'s own answer for this type, and lives as long as `self`.
         asked.then(|| unsafe { self.wanted.downcast_raw(id) })?
     }
-
-    /// False only for the layer's own probe, so no other layer is ever silenced.
-    #[inline]
-    pub(super) fn enabled(metadata: &Metadata<'_>) -> bool {
-        !std::ptr::eq(metadata, &END_OF_PROBE)
-    }
-
-    /// The first time that `dispatch` is found to drop INFO spans, what to tell the user.
-    pub(super) fn check_global_filter(&self, dispatch: &Dispatch) -> Option<Error> {
-        let passes = dispatch.enabled(&PROBE);
-        // Per-layer filters keep their answers for the span that should follow. A refusal resets them.
-        dispatch.enabled(&END_OF_PROBE);
-        self.say_hidden_if(!passes || STATIC_MAX_LEVEL < LevelFilter::INFO)
-    }
-
-    /// The same for the level that the macros check before they ask any filter.
-    #[inline]
-    pub(super) fn check_global_level(&self) -> Option<Error> {
-        self.say_hidden_if(LevelFilter::current() < LevelFilter::INFO)
-    }
-
-    #[inline]
-    fn say_hidden_if(&self, hidden: bool) -> Option<Error> {
-        (hidden && !self.said_hidden.load(Relaxed) && !self.said_hidden.swap(true, Relaxed)).then(|| {
-            Error::new(
-                ErrorKind::Setup,
-                "the global log level hides INFO spans (from targets that it does not name), so \
-                 tool calls made there with info_span!, #[instrument] or a framework are not \
-                 recorded. Move the filter onto the log layer with `.with_filter(…)`, or make \
-                 calls with tool_call!, which no filter hides",
-            )
-        })
-    }
-}
-
-static PROBE_CALLSITE: DefaultCallsite = DefaultCallsite::new(&PROBE);
-static PROBE: Metadata<'static> = probe("tool_call");
-static END_OF_PROBE: Metadata<'static> = probe("end of probe");
-
-const fn probe(name: &'static str) -> Metadata<'static> {
-    let fields = tracing::field::FieldSet::new(&[], tracing::callsite::Identifier(&PROBE_CALLSITE));
-    Metadata::new(name, env!("CARGO_CRATE_NAME"), Level::INFO, None, None, None, fields, Kind::SPAN)
 }
 
 fn has_per_layer_filter(subscriber: &impl Subscriber) -> bool {

@@ -33,7 +33,7 @@ impl AuditLayer {
         if !self.delivery.admit() {
             return;
         }
-        if let Some(hidden) = self.interests.check_global_level() {
+        if let Some(hidden) = self.hidden.check_level() {
             self.report(&hidden);
         }
         let metadata = attributes.metadata();
@@ -155,7 +155,6 @@ impl AuditLayer {
     }
 
     fn inherit(&self, call: &mut Call, ancestors: Ancestors<'_>) {
-        call.forget_inherited();
         for id in ancestors {
             self.inherit_trace_id(call, &id);
             if let Some(ancestor) = self.table.get(&id) {

@@ -4,6 +4,7 @@ mod builder;
 mod call;
 mod delivery;
 mod fields;
+mod hidden;
 mod hooks;
 mod interest;
 mod lifecycle;
@@ -17,6 +18,7 @@ pub use fields::{Key, Mapping};
 
 use self::delivery::Delivery;
 use self::fields::{Callsites, Policy};
+use self::hidden::Hidden;
 use self::hooks::Stack;
 use self::interest::Interests;
 use self::table::Table;
@@ -49,6 +51,7 @@ pub struct AuditLayer {
     policy: Policy,
     callsites: Callsites,
     interests: Interests,
+    hidden: Hidden,
     table: Table,
     delivery: Delivery,
     stack: Option<Stack>,

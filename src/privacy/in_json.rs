@@ -31,12 +31,7 @@ impl Secrets {
     fn copy_value(&self, out: &mut String, scanner: &mut Scanner<'_>, name: &str) -> Option<()> {
         match scanner.peek()? {
             b'{' => self.copy_object(out, scanner, name)?,
-            b'[' => {
-                out.push('[');
-                scanner
-                    .array(|scanner| self.copy_value(out, scanner, name).map(|()| out.push(',')))?;
-                close(out, ']');
-            }
+            b'[' => self.copy_array(out, scanner, name)?,
             b'"' => {
                 let string = scanner.string()?;
                 match self.redact_text(&string.text()) {
@@ -49,11 +44,47 @@ impl Secrets {
         Some(())
     }
 
+    fn copy_array(&self, out: &mut String, scanner: &mut Scanner<'_>, name: &str) -> Option<()> {
+        let (mut is_first, mut is_labelled) = (true, false);
+        out.push('[');
+        scanner.array(|scanner| {
+            let start = out.len();
+            self.copy_or_redact(out, scanner, name, is_labelled)?;
+            // `["Authorization", "x"]`.
+            is_labelled = std::mem::take(&mut is_first) && self.is_secret_string(&out[start..]);
+            out.push(',');
+            Some(())
+        })?;
+        close(out, ']');
+        Some(())
+    }
+
+    #[inline]
+    fn copy_or_redact(
+        &self,
+        out: &mut String,
+        scanner: &mut Scanner<'_>,
+        name: &str,
+        is_secret: bool,
+    ) -> Option<()> {
+        if is_secret {
+            scanner.value().map(|_| json::quote(out, REDACTED))
+        } else {
+            self.copy_value(out, scanner, name)
+        }
+    }
+
+    fn is_secret_string(&self, json: &str) -> bool {
+        json.strip_prefix('"')
+            .and_then(|rest| rest.strip_suffix('"'))
+            .is_some_and(|text| self.is_secret_label(text))
+    }
+
     fn copy_object(&self, out: &mut String, scanner: &mut Scanner<'_>, parent: &str) -> Option<()> {
         let start = out.len();
         // A bit for each key: while no two keys share one, all of them differ.
         let mut seen = 0u128;
-        let mut may_repeat = false;
+        let (mut may_repeat, mut is_labelled) = (false, false);
         out.push('{');
         scanner.object(|scanner, key| {
             let name = key.text();
@@ -62,12 +93,13 @@ impl Secrets {
             seen |= bit;
             out.push_str(key.raw);
             out.push(':');
-            if self.is_secret_within(parent, &name) {
-                scanner.value()?;
-                json::quote(out, REDACTED);
-            } else {
-                self.copy_value(out, scanner, &name)?;
-            }
+            // `{"name": "Authorization", "value": "x"}`.
+            let is_secret = self.is_secret_within(parent, &name)
+                || (is_labelled && name.eq_ignore_ascii_case("value"));
+            let value_at = out.len();
+            self.copy_or_redact(out, scanner, &name, is_secret)?;
+            is_labelled |= matches!(&*name, "name" | "key" | "Name" | "Key")
+                && self.is_secret_string(&out[value_at..]);
             out.push(',');
             Some(())
         })?;

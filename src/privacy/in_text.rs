@@ -7,13 +7,13 @@ use super::Secrets;
 use crate::record::REDACTED;
 
 /// How far back from a `:` or `=` its name is looked for.
-const LONGEST_NAME: usize = 96;
+const LOOK_BACK: usize = 160;
 
 impl Secrets {
     /// `text` with the value of each secret `name: value` or `name=value` redacted.
     #[inline]
     pub(crate) fn redact_text<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        match memchr::memchr2(b':', b'=', text.as_bytes()) {
+        match memchr::memchr3(b':', b'=', b',', text.as_bytes()) {
             None => Cow::Borrowed(text),
             Some(_) => self.redact_pairs(text),
         }
@@ -22,7 +22,7 @@ impl Secrets {
     fn redact_pairs<'a>(&self, text: &'a str) -> Cow<'a, str> {
         let mut out = String::new();
         let mut copied = 0;
-        for sign in memchr::memchr2_iter(b':', b'=', text.as_bytes()) {
+        for sign in memchr::memchr3_iter(b':', b'=', b',', text.as_bytes()) {
             if sign < copied {
                 continue;
             }
@@ -44,29 +44,64 @@ impl Secrets {
         if rest.starts_with("://") {
             return url_password(text, sign + 3);
         }
-        // `Token::Word` is a path.
-        if rest.starts_with("::") {
+        let all_before = &text[text.ceil_char_boundary(sign.saturating_sub(LOOK_BACK))..sign];
+        // `Token::Word` is a path, and a comma counts only after a quoted name.
+        if rest.starts_with("::") || (rest.starts_with(',') && !all_before.ends_with('"')) {
             return None;
         }
-        let before = &text[text.ceil_char_boundary(sign.saturating_sub(LONGEST_NAME))..sign];
-        let before = before.trim_end_matches([' ', '"', '\'', '\\', ']']);
+        let before = all_before.trim_end_matches([' ', '"', '\'', '\\', ']']);
         let in_name = |c: char| c.is_alphanumeric() || matches!(c, '_' | '-' | '.' | '[');
-        let name_at = before.trim_end_matches(in_name).len();
-        let name = &before[name_at..];
-        // With the word before it, for `api key: x` and `Card { number: x }`.
-        let phrase_at = before[..name_at]
+        let (context, name) = before.split_at(before.trim_end_matches(in_name).len());
+        if rest.starts_with(',') {
+            return self.labelled_value(text, sign, context, name);
+        }
+        // With the word before it, for `api key: x`.
+        let phrase = &before[context
             .trim_end_matches([' ', '{', '"', '\\', ':'])
             .trim_end_matches(in_name)
-            .len();
-        let secret = self.is_secret(name) || self.is_secret_phrase(&before[phrase_at..]);
-        (secret && !name.is_empty()).then(|| value(text, sign + 1))
+            .len()..];
+        let is_card_number =
+            || name.eq_ignore_ascii_case("number") && context.to_ascii_lowercase().contains("card");
+        if name.is_empty()
+            || !(self.is_secret(name) || self.is_secret_phrase(phrase) || is_card_number())
+        {
+            return None;
+        }
+        let mut secret = value(text, sign + 1);
+        // A header of cookies goes on past its semicolons.
+        if name.to_ascii_lowercase().ends_with("cookie") && text[secret.end..].starts_with(';') {
+            secret.end += text[secret.end..].find(['\n', '"']).unwrap_or(text.len() - secret.end);
+        }
+        Some(secret)
+    }
+
+    /// `("Authorization", "x")`, and `name: "Authorization", value: "x"`.
+    fn labelled_value(
+        &self,
+        text: &str,
+        comma: usize,
+        context: &str,
+        label: &str,
+    ) -> Option<Range<usize>> {
+        let context = context.strip_suffix('"').filter(|_| self.is_secret_label(label))?;
+        if context.trim_end_matches(['\\', ' ', '\n']).ends_with(['(', '[']) {
+            return Some(value(text, comma + 1));
+        }
+        let next =
+            text[comma + 1..].trim_start_matches([' ', '\n', '"', '\\']).strip_prefix("value")?;
+        let next = next.trim_start_matches(['"', '\\']).strip_prefix(':')?;
+        Some(value(text, text.len() - next.len()))
     }
 }
 
+/// In a web address, a user with no password is a token.
 fn url_password(text: &str, authority_at: usize) -> Option<Range<usize>> {
     let authority = text[authority_at..].split(['/', ' ', '"', '\n']).next()?;
     let (user_info, _) = authority.rsplit_once('@')?;
-    Some(authority_at + user_info.find(':')? + 1..authority_at + user_info.len())
+    let is_web =
+        text[..authority_at].ends_with("https://") || text[..authority_at].ends_with("http://");
+    let start = user_info.find(':').map(|colon| colon + 1).or(is_web.then_some(0))?;
+    Some(authority_at + start..authority_at + user_info.len())
 }
 
 /// The value that begins at `from`: inside its quotes, or up to the next field.

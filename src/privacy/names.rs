@@ -17,7 +17,7 @@ impl Secrets {
 
     pub(crate) fn is_secret(&self, name: &str) -> bool {
         let name = Folded::of(name);
-        self.ends_secretly(&name) || name.letters().array_windows().any(|word| word == b"password")
+        self.ends_secretly(&name) || name.mentions_a_secret()
     }
 
     /// For the last words of a sentence, which may mention a password without naming one.
@@ -25,13 +25,19 @@ impl Secrets {
         self.ends_secretly(&Folded::of(phrase))
     }
 
-    /// Whether `name` is secret as a member of `parent`, as `number` is within `card`.
+    /// Whether `name` is secret as a member of `parent`, as `number` is within `card` or `cards`.
     #[inline]
     pub(super) fn is_secret_within(&self, parent: &str, name: &str) -> bool {
+        let is_secret_path = |parent: &str| self.is_secret_phrase(&format!("{parent}.{name}"));
         self.is_secret(name)
             || (!parent.is_empty()
                 && (name.eq_ignore_ascii_case("number") || !self.added.is_empty())
-                && self.is_secret_phrase(&format!("{parent}.{name}")))
+                && (is_secret_path(parent) || parent.strip_suffix('s').is_some_and(is_secret_path)))
+    }
+
+    /// Whether a string that stands before a value names a secret, as in a list of headers.
+    pub(super) fn is_secret_label(&self, text: &str) -> bool {
+        text.len() <= 64 && !text.contains(' ') && self.is_secret(text)
     }
 
     fn ends_secretly(&self, name: &Folded) -> bool {
@@ -47,20 +53,26 @@ impl Secrets {
             Some(b'd') => ends(&[b"password", b"passwd", b"creditcard"]) || is_word(b"pwd"),
             Some(b'e') => ends(&[b"passphrase", b"cookie", b"passcode"]),
             Some(b'l') => ends(&[b"credential"]),
-            Some(b'n') => ends(&[b"token", b"authorization", b"authorisation"]) || is_word(b"ssn"),
+            Some(b'n') => {
+                ends(&[b"token", b"authorization", b"authorisation"])
+                    || is_word(b"ssn")
+                    || is_word(b"pin")
+            }
             Some(b'o') => ends(&[b"cardno"]),
             Some(b'r') => ends(&[b"cardnumber", b"ccnumber", b"bearer", b"authheader"]),
-            Some(b's') => ends(&[
-                b"secrets",
-                b"credentials",
-                b"cookies",
-                b"apikeys",
-                b"cardnumbers",
-                b"accesstokens",
-                b"refreshtokens",
-                b"apitokens",
-                b"authtokens",
-            ]),
+            Some(b's') => {
+                ends(&[
+                    b"secrets",
+                    b"credentials",
+                    b"cookies",
+                    b"apikeys",
+                    b"cardnumbers",
+                    b"accesstokens",
+                    b"refreshtokens",
+                    b"apitokens",
+                    b"authtokens",
+                ]) || is_word(b"pass")
+            }
             Some(b't') => ends(&[b"secret"]) || is_word(b"jwt"),
             Some(b'v') => is_word(b"cvv"),
             Some(b'y') => {
@@ -120,6 +132,22 @@ impl Folded {
 
     fn letters(&self) -> &[u8] {
         &self.buffer[self.start..]
+    }
+
+    /// `password_hash`, `private_key_pem`, `SecretString`.
+    fn mentions_a_secret(&self) -> bool {
+        // No name that is shorter can hold one of these and more.
+        self.letters().len() > 7
+            && (self.start..58).any(|at| match &self.buffer[at..] {
+                rest @ [b'p', ..] => {
+                    rest.starts_with(b"password") || rest.starts_with(b"privatekey")
+                }
+                rest @ [b'a', ..] => rest.starts_with(b"apikey"),
+                rest @ [b's', ..] => {
+                    rest.starts_with(b"secret") && self.word_begins(rest.len() - 6)
+                }
+                _ => false,
+            })
     }
 
     fn word_begins(&self, from_end: usize) -> bool {

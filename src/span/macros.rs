@@ -117,6 +117,17 @@ macro_rules! __unfiltered_span {
     };
 }
 
+/// Whether a callsite is one of [`tool_call!`], known by the fields that it declares last.
+pub(crate) fn is_unfiltered(metadata: &tracing::Metadata<'_>) -> bool {
+    let names = metadata.fields().iter().map(|field| field.name());
+    names.skip(metadata.fields().len().saturating_sub(4)).eq([
+        "run_id",
+        "node",
+        "call_id",
+        "read_only",
+    ])
+}
+
 /// What the macros expand to. No part of the API.
 #[doc(hidden)]
 pub mod support {

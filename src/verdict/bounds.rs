@@ -80,8 +80,12 @@ impl<'a> Judge<'a> {
             judged.at_most = judged.at_least.max(1);
         }
 
-        let mut arguments = rows().filter_map(|row| row.arguments);
-        let changed = arguments.next().is_some_and(|first| arguments.any(|other| other != first));
+        // A list that was cut in one attempt cannot be compared with itself whole in another.
+        let changed = [false, true].into_iter().any(|is_cut| {
+            let mut arguments =
+                rows().filter(|row| row.is_cut == is_cut).filter_map(|row| row.arguments);
+            arguments.next().is_some_and(|first| arguments.any(|other| other != first))
+        });
         let nothing_to_join = tally.acted_without_id > 0 || (tally.done && tally.done_ids == 0);
         judged.warnings.raise_if(Warning::ArgumentsChanged, changed);
         judged.warnings.raise_if(Warning::NoExternalId, nothing_to_join);

@@ -2,13 +2,14 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::num::NonZeroU64;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 
 use super::bounds::{Judge, Judged};
 use super::fingerprint::{self, Fingerprint};
 use super::rows::{Compact, Row, RowId, Store, Symbol, Text};
+use super::wrappers::Wrappers;
 use super::{Report, Rules, lookalikes, sequence};
-use crate::record::{Micros, REDACTED, split_id};
+use crate::record::{CUT_PREFIX, Micros, REDACTED, split_id};
 use crate::{Effect, Record};
 
 /// Collects records, in any order, to be judged together.
@@ -23,8 +24,7 @@ pub struct Ledger {
     some_arguments: Vec<Option<Fingerprint>>,
     action_by_identity: HashMap<[u64; 2], u32>,
     actions: u32,
-    /// The records that enclose one of the same tool.
-    wrappers: HashSet<(RowId, Symbol)>,
+    wrappers: Wrappers,
     read_only: HashMap<Symbol, bool>,
     scratch: Vec<u8>,
 }
@@ -40,7 +40,7 @@ impl Ledger {
             some_arguments: Vec::new(),
             action_by_identity: HashMap::default(),
             actions: 0,
-            wrappers: HashSet::default(),
+            wrappers: Wrappers::default(),
             read_only: HashMap::default(),
             scratch: Vec::new(),
         }
@@ -74,7 +74,7 @@ impl Ledger {
             record.parent_id().filter(|&parent| Some(parent) != record.record_id())
         {
             let parent = self.row_id(parent);
-            self.wrappers.insert((parent, tool));
+            self.wrappers.add_child(parent, tool, self.rows.len());
         }
         let identity = self.identity(record, arguments);
         let line = self.keep_records.then(|| record.to_string());
@@ -94,6 +94,7 @@ impl Ledger {
             effect: if read_only { Effect::None } else { self.rules.vocabulary.effect_of(record) },
             open,
             read_only,
+            is_cut: record.arguments().is_some_and(|arguments| arguments.contains(CUT_PREFIX)),
             stands_alone: identity.is_none(),
         };
         self.rows.push(row);
@@ -144,11 +145,7 @@ impl Ledger {
         drop(action_by_identity);
         let (mut order, gaps) = sequence::without_copies(&rows, &store);
         let records = order.len() as u64;
-        if !wrappers.is_empty() {
-            order.retain(|&row| {
-                !wrappers.contains(&(rows[row as usize].id, rows[row as usize].tool))
-            });
-        }
+        order.retain(|&row| !wrappers.is_wrapper(&rows[row as usize], &rows, &store));
         let in_time = |a: u32, b: u32| in_time_order(&rows[a as usize], &rows[b as usize], &store);
         // Actions are numbered as they first appear, so a stable sort finds long sorted runs.
         order.sort_by_key(|&row| rows[row as usize].action);

@@ -33,6 +33,7 @@ mod report;
 mod rows;
 mod rules;
 mod sequence;
+mod wrappers;
 
 use std::borrow::Borrow;
 

@@ -33,6 +33,8 @@ pub(super) struct Row {
     pub(super) effect: Effect,
     pub(super) open: bool,
     pub(super) read_only: bool,
+    /// The size limit took some of its arguments.
+    pub(super) is_cut: bool,
     pub(super) stands_alone: bool,
 }
 

@@ -8,6 +8,8 @@ use crate::Effect;
 use crate::record::Micros;
 
 /// Calls that began and have no record: a hole in one writer's sequence numbers.
+///
+/// Their records may also lie just outside the part of a log that was read.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Gap {
     writer: String,
@@ -52,30 +54,16 @@ pub(super) fn without_copies(rows: &[Row], store: &Store) -> (Vec<u32>, Vec<Gap>
     });
 
     let mut gaps = Vec::new();
-    for writer in by_id.chunk_by(|(a, _), (b, _)| a.writer == b.writer) {
-        let first_end = writer.iter().filter_map(|&(_, index)| row(index).ended_at()).min();
-        let begins_midway = writer[0].0.sequence.is_some_and(|sequence| sequence.get() > 1);
-        for [(before, earlier), (after, later)] in writer.array_windows() {
-            let Some((before, after_sequence)) = { before.sequence }.zip(after.sequence) else {
-                continue;
-            };
-            if before.get() + 1 == after_sequence.get() {
-                continue;
-            }
-            // Records are written in the order of their ends. So where a log begins midway, calls
-            // that began before its first record ended may simply lie before it.
-            let starts = row(*earlier).started_at.get().zip(row(*later).started_at.get());
-            let before_the_log = starts.is_some_and(|(a, b)| a < b && Some(b) < first_end);
-            if !(begins_midway && before_the_log) {
-                let writer = store.symbol(after.writer).unwrap_or_default().to_owned();
-                let between =
-                    [earlier, later].map(|&index| Micros::new(row(index).started_at.get()?));
-                gaps.push(Gap {
-                    writer,
-                    sequences: before.get() + 1..=after_sequence.get() - 1,
-                    between,
-                });
-            }
+    for [(before, earlier), (after, later)] in by_id.array_windows() {
+        if let Some((last, next)) = { before.sequence }.zip(after.sequence)
+            && before.writer == after.writer
+            && next.get() - last.get() > 1
+        {
+            gaps.push(Gap {
+                writer: store.symbol(after.writer).unwrap_or_default().to_owned(),
+                sequences: last.get() + 1..=next.get() - 1,
+                between: [earlier, later].map(|&index| Micros::new(row(index).started_at.get()?)),
+            });
         }
     }
     gaps.sort_by(|a, b| a.writer.cmp(&b.writer));

@@ -134,3 +134,31 @@ fn a_directory_that_cannot_be_made_again_is_unhealthy_until_it_can() {
         assert_eq!(tools(&link), ["during"]);
     });
 }
+
+#[test]
+fn in_strict_mode_no_record_goes_into_a_removed_directory() {
+    let root = tempfile::tempdir().unwrap();
+    let (dir, errors) = (root.path().join("audit"), Errors::default());
+    let journal = Journal::builder().with_strict_sync(true).open(&dir).unwrap();
+    with_layer(layer().with_journal(journal).with_error_handler(errors.handler()), || {
+        tool_call!(tool = "before");
+        fs::rename(&dir, root.path().join("moved")).unwrap();
+        tool_call!(tool = "after");
+        assert_eq!(tools(&dir).last().unwrap(), "after");
+        eventually("it is reported", || errors.containing("removed while in use") > 0);
+    });
+}
+
+#[test]
+fn with_no_memory_map_files_may_be_emptied_under_a_running_service() {
+    let dir = tempfile::tempdir().unwrap();
+    with_layer(
+        layer().with_journal(Journal::builder().with_memory_map(false).open(&dir).unwrap()),
+        || {
+            tool_call!(tool = "before");
+            files(dir.path(), "").iter().for_each(|path| fs::write(path, "").unwrap());
+            tool_call!(tool = "after");
+        },
+    );
+    assert_eq!(tools(dir.path()), ["after"]);
+}

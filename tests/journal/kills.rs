@@ -22,8 +22,10 @@ const KILLS_PER_DIRECTORY: u64 = 250;
 /// Makes calls, each with a real side effect, until it is killed.
 fn work(root: &Path, seed: u64) -> ! {
     // Segments of a few records each, so that many kills land in a rotation.
-    let journal =
-        Journal::builder().with_segment_bytes(2000).with_strict_sync(seed.is_multiple_of(5));
+    let journal = Journal::builder()
+        .with_segment_bytes(2000)
+        .with_strict_sync(seed.is_multiple_of(5))
+        .with_memory_map(!seed.is_multiple_of(7));
     install(journal.open(root.join("journal")).unwrap());
     let effects = OpenOptions::new()
         .create(true)

@@ -121,3 +121,14 @@ fn an_outcome_with_no_call_to_take_it_is_reported() {
     });
     assert_eq!((records.len(), errors.containing("outside any tool call")), (0, 2));
 }
+
+#[test]
+fn a_tool_s_error_stands_before_its_framework_s_success() {
+    let record = record(|| {
+        let framework =
+            info_span!("execute_tool", gen_ai.tool.name = "t", gen_ai.tool.call.outcome = Empty);
+        ToolCall::of(&framework).error("timed out");
+        framework.record("gen_ai.tool.call.outcome", "success");
+    });
+    assert_eq!(json!([record["outcome"], record["effect"]]), json!(["error", "unknown"]));
+}

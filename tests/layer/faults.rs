@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex};
 
 use tracing::field::debug;
 use tracing::{Span, info_span};
+use tracing_subscriber::fmt::format::FmtSpan;
 use tracing_subscriber::prelude::*;
 use tracing_subscriber::registry::LookupSpan;
 use tracing_tool_audit::{Mapping, MemorySink, Record, Sink, layer, tool_call};
@@ -217,5 +218,25 @@ fn a_sink_or_handler_that_makes_a_call_for_every_record_does_not_loop() {
         tool_call!(tool = "second");
         assert_eq!(tools(&memory), ["first", "echo", "second", "echo"]);
         assert_eq!((handle.counters().failed, handle.counters().open), (4, 0));
+    });
+}
+
+#[test]
+fn a_sink_s_span_does_not_deadlock_a_caller_that_holds_standard_output() {
+    isolated(|| {
+        let memory = MemorySink::new();
+        let calling = SinkFn(|record: &Record| {
+            (record.tool() == Some("outer")).then(|| tool_call!(tool = "from the sink"));
+            Ok(())
+        });
+        let log = tracing_subscriber::fmt::layer().with_span_events(FmtSpan::CLOSE);
+        tracing_subscriber::registry()
+            .with(log)
+            .with(layer().with_sink(memory.clone()).with_sink(calling))
+            .init();
+        let held = io::stdout().lock();
+        tool_call!(tool = "outer");
+        drop(held);
+        eventually("both are recorded", || tools(&memory) == ["outer", "from the sink"]);
     });
 }

@@ -97,7 +97,7 @@ fn siblings_print_what_they_printed_without_us_and_calls_are_recorded_all_the_sa
 
                 let hidden = global.contains(&set_up) && ["off", "warn"].contains(&directive);
                 assert_eq!(
-                    stderr.matches("hides INFO spans").count(),
+                    stderr.matches("are not recorded").count(),
                     usize::from(hidden),
                     "{case}: {stderr}"
                 );
@@ -172,5 +172,33 @@ fn a_handler_that_logs_hears_of_a_global_filter_without_a_deadlock() {
         registry().with(LevelFilter::WARN).with(layer).init();
         handle.flush().unwrap();
         assert_eq!(errors.containing("hides INFO spans"), 1);
+    });
+}
+
+#[test]
+fn a_global_filter_that_singles_out_a_tool_span_s_target_is_reported() {
+    isolated(|| {
+        let errors = Errors::default();
+        let layer = layer().with_writer(std::io::sink).with_error_handler(errors.handler());
+        let handle = layer.handle();
+        registry().with(EnvFilter::new("info,layer=warn")).with(layer).init();
+        tool_call!();
+        handle.flush().unwrap();
+        assert_eq!(errors.all(), [""; 0]);
+        service();
+        handle.flush().unwrap();
+        assert!(only(errors.all()).contains("hides the span `tool_call` of layer::filters"));
+    });
+}
+
+#[test]
+fn a_layer_that_tools_cannot_reach_says_so() {
+    isolated(|| {
+        let errors = Errors::default();
+        let layer = layer().with_error_handler(errors.handler());
+        let handle = layer.handle();
+        registry().with(reload::Layer::new(layer).0).init();
+        handle.flush().unwrap();
+        assert_eq!(errors.containing("reload::Layer"), 1);
     });
 }

@@ -32,6 +32,11 @@ fn secret_names_are_redacted_at_any_depth_however_they_are_spelt() {
         "client_secret",
         "aws_secret_access_key",
         "Set-Cookie",
+        "private_key_pem",
+        "api_key_live",
+        "SecretString",
+        "db_pass",
+        "pin",
     ];
     for name in secret {
         let arguments = json!({"list": [{"inner": {name: {"value": "hunter2"}}}], "id": 7});
@@ -43,6 +48,14 @@ fn secret_names_are_redacted_at_any_depth_however_they_are_spelt() {
         arguments_by(layer(), &card),
         json!({"card": {"number": "[redacted]", "brand": "visa"}})
     );
+    let pairs = |secret| {
+        json!({
+            "cards": [{"brand": "visa", "number": secret}],
+            "pairs": [["Accept", "*/*"], ["Authorization", secret]],
+            "headers": [{"name": "Accept", "value": "*/*"}, {"name": "X-Api-Key", "value": secret}],
+        })
+    };
+    assert_eq!(arguments_by(layer(), &pairs("hunter2")), pairs("[redacted]"));
     let escaped = record(|| drop(tool_call!(arguments = r#"{"pass\u0077ord":"hunter2"}"#)));
     assert_eq!(escaped["arguments"], json!({"password": "[redacted]"}));
 }
@@ -78,7 +91,11 @@ fn secrets_inside_text_are_redacted() {
             r#"Login { user: "ann", password: "[redacted]" }"#,
         ),
         (r#"Auth { token: Some("a)b"), n: 1 }"#, "Auth { token: [redacted], n: 1 }"),
-        ("Card { number: 4242, brand: Visa }", "Card { number: [redacted], brand: Visa }"),
+        ("Card { brand: Visa, number: 4242 }", "Card { brand: Visa, number: [redacted] }"),
+        (r#"[("Accept", "a"), ("Cookie", "b")]"#, r#"[("Accept", "a"), ("Cookie", "[redacted]")]"#),
+        (r#"H { name: "Token", value: "b" }"#, r#"H { name: "Token", value: "[redacted]" }"#),
+        ("Cookie: a=1; session=2\nHost: x", "Cookie: [redacted]\nHost: x"),
+        ("https://a@host/b ssh://git@host", "https://[redacted]@host/b ssh://git@host"),
         (r#"{"token": "a", "n": 1"#, r#"{"token": "[redacted]", "n": 1"#),
         (
             r#"B { json: "{\"token\":\"a,\\\"b\",\"n\":1}" }"#,
@@ -98,10 +115,10 @@ fn secrets_inside_text_are_redacted() {
 #[test]
 fn users_add_names_or_leave_values_out() {
     let arguments =
-        json!({"payeeIban": "DE02", "pin": 1, "spin": 2, "owner": {"name": "ann"}, "name": "x"});
-    let added = layer().with_redacted("IBAN").with_redacted("pin").with_redacted("owner.name");
+        json!({"payeeIban": "DE02", "age": 1, "page": 2, "owner": {"name": "ann"}, "name": "x"});
+    let added = layer().with_redacted("IBAN").with_redacted("age").with_redacted("owner.name");
     let expected = json!({
-        "payeeIban": "[redacted]", "pin": "[redacted]", "spin": 2, "owner": {"name": "[redacted]"}, "name": "x",
+        "payeeIban": "[redacted]", "age": "[redacted]", "page": 2, "owner": {"name": "[redacted]"}, "name": "x",
     });
     assert_eq!(arguments_by(added, &arguments), expected);
 

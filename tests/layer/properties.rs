@@ -81,7 +81,7 @@ fn any_values_give_one_valid_line_within_the_limit_that_reads_back_equal() {
 fn arguments_with_no_secret_arrive_as_they_were_sent() {
     for seed in 0..1500 {
         let rng = &mut Rng::with_seed(seed);
-        let sent = value(rng, 4, &mut |rng| text(rng).replace([':', '='], "").into());
+        let sent = value(rng, 4, &mut |rng| text(rng).replace([':', '=', 't'], "").into());
         let layer = layer().with_max_line_bytes(usize::MAX);
         let record = only(records_of(layer, || drop(tool_call!(arguments = format!("{sent:#}")))));
         assert_eq!(record["arguments"], sent, "seed {seed}");

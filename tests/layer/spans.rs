@@ -135,13 +135,15 @@ fn run_and_node_come_from_the_nearest_ancestor_and_nothing_else_does() {
         tool_call!();
         tool_call!(node = "own");
         let _open = tool_call!();
-        inner.record("run_id", "late");
-        tool_call!(parent: None);
+        inner.record("node", "moved on");
+        let named_late = info_span!(parent: None, "run", run_id = Empty);
+        let _waiting = tool_call!(parent: &named_late);
+        named_late.record("run_id", "late");
     });
     let seen: Vec<_> = records.iter().map(|r| json!([r["run_id"], r["node"]])).collect();
     assert_eq!(
         json!(seen),
-        json!([["outer", "send"], ["outer", "own"], [null, null], ["late", "send"]])
+        json!([["outer", "send"], ["outer", "own"], ["late", null], ["outer", "send"]])
     );
     assert!(records.iter().all(|r| r["attempt"].is_null() && r["idempotency_key"].is_null()));
 }

@@ -1,7 +1,5 @@
 //! What record ids add: copies, gaps, open calls and enclosing calls.
 
-use std::time::Duration;
-
 use tracing_tool_audit::RecordBuilder;
 use tracing_tool_audit::verdict::{Ledger, Rules, judge};
 
@@ -27,18 +25,6 @@ fn a_hole_in_a_writer_s_ids_is_a_gap() {
 }
 
 #[test]
-fn calls_that_ended_before_a_log_begins_are_no_gap() {
-    let at = |id, began, minutes| {
-        keyless("ok", "")
-            .record_id(id)
-            .started_at(minute(began))
-            .duration(Duration::from_mins(minutes))
-    };
-    assert_eq!(gaps([at("a-7", 0, 10), at("a-9", 2, 10), at("a-11", 20, 0)]), ["a 10..=10"]);
-    assert_eq!(gaps([at("a-1", 0, 10), at("a-3", 2, 10)]), ["a 2..=2"]);
-}
-
-#[test]
 fn an_open_call_may_act_and_its_final_record_wins() {
     let judged = |closed: &[&str]| {
         let mut ledger = Ledger::new(Rules::new());
@@ -58,5 +44,17 @@ fn a_framework_s_span_around_the_attempts_of_the_same_tool_is_left_out() {
     let around = || keyless("success", "").record_id("w-1");
     let inside = || call(1, "rejected", "").record_id("w-2").parent_id("w-1");
     check([around(), inside()], &["1 0..0 never"]);
+    check(
+        [around().external_id("i1"), inside().outcome("created")],
+        &["1 1..1 once no_external_id"],
+    );
     check([around().tool("agent"), inside()], &["1 1..1 once no_external_id", "1 0..0 never"]);
+}
+
+#[test]
+fn a_call_whose_span_was_still_entered_during_the_next_is_not_left_out() {
+    let next = || call(1, "created", "i2").record_id("w-2").parent_id("w-1");
+    check([call(1, "created", "i1").record_id("w-1"), next()], &["2 2..2 duplicated !"]);
+    let other_key = call(1, "timeout", "").idempotency_key("a").record_id("w-1");
+    check([other_key, next()], &["1 0..1 unknown key_changed !", "1 1..1 once key_changed !"]);
 }

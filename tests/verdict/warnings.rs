@@ -65,22 +65,19 @@ fn one_key_for_different_arguments_is_noticed() {
 
 #[test]
 fn an_argument_that_was_cut_in_only_one_attempt_has_not_changed() {
-    let memory = MemorySink::new();
-    let subscriber = tracing_subscriber::registry().with(layer().with_sink(memory.clone()));
-    tracing::subscriber::with_default(subscriber, || {
-        for error in ["e".repeat(5000), String::new()] {
-            tool_call!(
-                idempotency_key = "k",
-                arguments.body = "b".repeat(15_000),
-                outcome = "rejected",
-                error
-            );
-        }
-    });
-    let records = memory.records();
-    assert_ne!(records[0].arguments(), records[1].arguments());
-    assert_eq!(
-        judge(records, Rules::new()).actions().map(summary).collect::<Vec<_>>(),
-        ["2 0..0 never"]
-    );
+    for (key, arguments) in [("", json!("b".repeat(15_000))), ("k", json!(vec![1; 7500]))] {
+        let memory = MemorySink::new();
+        let subscriber = tracing_subscriber::registry().with(layer().with_sink(memory.clone()));
+        tracing::subscriber::with_default(subscriber, || {
+            for error in ["e".repeat(5000), String::new()] {
+                tool_call!(run_id = 1, idempotency_key = key, %arguments, outcome = "rejected", error);
+            }
+        });
+        let records = memory.records();
+        assert_ne!(records[0].arguments(), records[1].arguments());
+        assert_eq!(
+            judge(records, Rules::new()).actions().map(summary).collect::<Vec<_>>(),
+            ["2 0..0 never"]
+        );
+    }
 }

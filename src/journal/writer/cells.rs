@@ -1,18 +1,15 @@
-//! A writer's in-flight file, mapped into memory: a store into it survives `kill -9` as a write
-//! does, at a small part of the cost.
+//! Places the entries of open calls in a writer's in-flight file.
 
 use std::fs::File;
-use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{Ordering, compiler_fence};
 
-use memmap2::{MmapMut, MmapOptions};
-
+use super::backing::Backing;
 use crate::Error;
 use crate::error::AtPath;
+use crate::journal::files::Directory;
 use crate::journal::files::in_flight::{self, HEADER_LENGTH};
-use crate::journal::files::{Directory, remove};
 
 const FIRST_SIZE: usize = 8 * 1024;
 const MOST_GROWTH: usize = 1 << 20;
@@ -35,6 +32,12 @@ struct Cell {
     length: usize,
 }
 
+impl Cell {
+    fn range(self) -> std::ops::Range<usize> {
+        self.offset..self.offset + self.length
+    }
+}
+
 /// A power of two, with room for the NUL that parts an entry from the next.
 fn cell_size(length: usize) -> usize {
     (length + 1).next_power_of_two().max(SMALLEST_CELL)
@@ -42,8 +45,8 @@ fn cell_size(length: usize) -> usize {
 
 pub(super) struct Cells {
     path: PathBuf,
-    file: Arc<File>,
-    map: MmapMut,
+    backing: Backing,
+    may_map: bool,
     /// Where the part that was never handed out begins.
     fresh: usize,
     /// Offsets, by the logarithm of the cell's size.
@@ -55,11 +58,11 @@ pub(super) struct Cells {
 }
 
 impl Cells {
-    pub(super) fn create(dir: &Directory, writer: &str) -> Result<Self, Error> {
+    pub(super) fn create(dir: &Directory, writer: &str, may_map: bool) -> Result<Self, Error> {
         let path = dir.in_flight(writer);
-        let (file, map) = create(dir, &path, &[0; FIRST_SIZE])?;
+        let backing = Backing::create(dir, &path, &[0; FIRST_SIZE], may_map).at("create", &path)?;
         let free = std::array::from_fn(|_| Vec::new());
-        Ok(Self { path, file, map, fresh: 0, free, in_use: 0, dirty: false, starved: None })
+        Ok(Self { path, backing, may_map, fresh: 0, free, in_use: 0, dirty: false, starved: None })
     }
 
     pub(super) fn put(
@@ -71,8 +74,11 @@ impl Cells {
         let length = HEADER_LENGTH + line.len();
         let cell = Cell { offset: self.allocate(cell_size(length))?, length };
         ticket.revision = ticket.revision.saturating_add(1);
-        in_flight::write(&mut self.map[cell.offset..][..length], ticket.revision, segment, line);
         (self.in_use, self.dirty) = (self.in_use + 1, true);
+        let written = self
+            .backing
+            .change(cell.range(), |entry| in_flight::write(entry, ticket.revision, segment, line));
+        written.at("write to", &self.path).inspect_err(|_| self.release(cell))?;
         // A kill must not find the old entry cleared before the new one is whole.
         compiler_fence(Ordering::SeqCst);
         let place = if ticket.first.is_none() { &mut ticket.first } else { &mut ticket.latest };
@@ -92,20 +98,14 @@ impl Cells {
 
     /// The file, if it has changed since it was last asked for.
     pub(super) fn take_unsynced(&mut self) -> Option<(Arc<File>, PathBuf)> {
-        if !std::mem::take(&mut self.dirty) {
-            return None;
-        }
-        // Only Linux promises that syncing a file covers its mappings.
-        if !cfg!(target_os = "linux") {
-            let _ = self.map.flush();
-        }
-        Some((Arc::clone(&self.file), self.path.clone()))
+        std::mem::take(&mut self.dirty).then(|| (Arc::clone(&self.backing.file), self.path.clone()))
     }
 
     /// Makes the file again if it is gone, and grows it if that had failed.
     pub(super) fn repair(&mut self, dir: &Directory) -> Result<(), Error> {
         if !self.path.exists() {
-            (self.file, self.map) = create(dir, &self.path, &self.map)?;
+            self.backing = Backing::create(dir, &self.path, self.backing.contents(), self.may_map)
+                .at("create", &self.path)?;
             self.dirty = true;
         }
         match self.starved {
@@ -118,7 +118,7 @@ impl Cells {
         if let Some(offset) = self.free[size.ilog2() as usize].pop() {
             return Ok(offset);
         }
-        if self.fresh + size > self.map.len() {
+        if self.fresh + size > self.backing.contents().len() {
             self.grow(size)?;
         }
         self.fresh += size;
@@ -126,40 +126,17 @@ impl Cells {
     }
 
     fn release(&mut self, cell: Cell) {
-        self.map[cell.offset..][..cell.length].fill(0);
+        // An entry that stays behind loses to a later revision, or to the record.
+        let _ = self.backing.change(cell.range(), |entry| entry.fill(0));
         self.free[cell_size(cell.length).ilog2() as usize].push(cell.offset);
         (self.in_use, self.dirty) = (self.in_use - 1, true);
     }
 
-    /// Writes real zeros: a full disk then fails this call, where a hole would kill the process
-    /// at its first store.
     #[cold]
     fn grow(&mut self, needed: usize) -> Result<(), Error> {
-        let size = self.map.len() + self.map.len().min(MOST_GROWTH).max(needed);
-        let grow = || {
-            let lacking = (size as u64).saturating_sub(self.file.metadata()?.len());
-            (&*self.file).write_all(&vec![0; lacking as usize])?;
-            map(&self.file, size)
-        };
-        let grown = grow().at("grow", &self.path);
+        let size = self.backing.contents().len();
+        let grown = self.backing.grow_to(size + size.min(MOST_GROWTH).max(needed));
         self.starved = grown.is_err().then_some(needed);
-        self.map = grown?;
-        Ok(())
+        grown.at("grow", &self.path)
     }
-}
-
-fn create(dir: &Directory, path: &Path, contents: &[u8]) -> Result<(Arc<File>, MmapMut), Error> {
-    let mut file = dir.create_file(path).at("create", path)?;
-    let mapped =
-        file.write_all(contents).and_then(|()| map(&file, contents.len())).at("write", path);
-    if mapped.is_err() {
-        remove(path)?;
-    }
-    Ok((Arc::new(file), mapped?))
-}
-
-fn map(file: &File, size: usize) -> io::Result<MmapMut> {
-    // SAFETY: this writer made the file under its own random id, and has written `size` bytes to
-    // it. While the writer's lock is held, other processes only read it and nothing shortens it.
-    unsafe { MmapOptions::new().len(size).map_mut(file) }
 }

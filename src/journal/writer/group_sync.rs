@@ -8,31 +8,46 @@ use crate::unwind::lock;
 #[derive(Default)]
 pub(super) struct GroupSync {
     requests: AtomicU64,
+    failures: AtomicU64,
     served: Mutex<Served>,
 }
 
 #[derive(Default)]
 struct Served {
     up_to: u64,
-    /// The last request that a failed sync was to serve. A later sync does not make up for it,
-    /// since the system may have dropped the pages.
-    failed: Option<(u64, Error)>,
+    last_failure: Option<Error>,
 }
 
+/// A moment before a write.
+pub(super) struct Mark(u64);
+
 impl GroupSync {
+    pub(super) fn mark(&self) -> Mark {
+        Mark(self.failures.load(SeqCst))
+    }
+
     /// Returns once a `sync` that began after this call did has ended.
-    pub(super) fn run(&self, sync: impl FnOnce() -> Result<(), Error>) -> Result<(), Error> {
+    ///
+    /// It fails if any sync has since `mark`. A later one does not make up for that, as the system
+    /// may have dropped the pages.
+    pub(super) fn run(
+        &self,
+        mark: Mark,
+        sync: impl FnOnce() -> Result<(), Error>,
+    ) -> Result<(), Error> {
         let request = self.requests.fetch_add(1, SeqCst) + 1;
         let mut served = lock(&self.served);
         if served.up_to < request {
             served.up_to = self.requests.load(SeqCst);
             if let Err(error) = sync() {
-                served.failed = Some((served.up_to, error));
+                served.last_failure = Some(error);
+                self.failures.fetch_add(1, SeqCst);
             }
         }
-        match &served.failed {
-            Some((up_to, error)) if request <= *up_to => Err(error.clone()),
-            _ => Ok(()),
-        }
+        served
+            .last_failure
+            .clone()
+            .filter(|_| self.failures.load(SeqCst) != mark.0)
+            .map_or(Ok(()), Err)
     }
 }

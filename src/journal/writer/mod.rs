@@ -2,6 +2,7 @@
 //!
 //! Locks are taken in the order sync, log, cells. The error handler runs under none of them.
 
+mod backing;
 mod cells;
 mod group_sync;
 mod repair;
@@ -10,14 +11,14 @@ mod segments;
 use std::collections::VecDeque;
 use std::fs::File;
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 pub(crate) use cells::Ticket;
 
 use self::cells::Cells;
-use self::group_sync::GroupSync;
+use self::group_sync::{GroupSync, Mark};
 use self::segments::Segments;
 use super::Builder;
 use super::files::{Directory, SegmentName, liveness, remove};
@@ -42,6 +43,7 @@ pub(crate) struct Writer {
     group_sync: GroupSync,
     /// Errors that no call was there to receive, waiting to be reported.
     notes: Mutex<Vec<Error>>,
+    has_notes: AtomicBool,
     reporter: Mutex<Arc<Reporter>>,
 }
 
@@ -60,7 +62,7 @@ impl Writer {
         let ids = Ids::new();
         dir.create()?;
         let alive = liveness::announce(&dir, ids.writer())?;
-        let cells = Cells::create(&dir, ids.writer())
+        let cells = Cells::create(&dir, ids.writer(), settings.memory_map && !settings.strict)
             .inspect_err(|_| drop(remove(&dir.lock(ids.writer()))))?;
         dir.sync()?;
         let segments = Segments::new(ids.writer(), settings.segment_bytes);
@@ -76,6 +78,7 @@ impl Writer {
             cells: Mutex::new(cells),
             group_sync: GroupSync::default(),
             notes: Mutex::default(),
+            has_notes: AtomicBool::new(false),
             reporter: Mutex::default(),
             ids: Arc::new(ids),
             settings,
@@ -97,20 +100,22 @@ impl Writer {
 
     /// Keeps `line` as the record of an open call, should the process die.
     pub(crate) fn track(&self, ticket: &mut Ticket, line: &str) -> Result<(), Error> {
+        let mark = self.group_sync.mark();
         let put = lock(&self.cells).put(ticket, self.segment_number(), line);
         put.map_err(|error| lock(&self.log).fail(error))?;
-        if self.settings.strict { self.sync() } else { Ok(()) }
+        if self.settings.strict { self.sync_since(mark) } else { Ok(()) }
     }
 
     /// Writes a closed call's record, and only then clears its entries.
     pub(crate) fn append(&self, ticket: Ticket, line: &str) -> Result<(), Error> {
+        let mark = self.group_sync.mark();
         let mut log = lock(&self.log);
         if let Err(error) = self.write(&mut log, line) {
             return Err(self.hold_back(&mut log, ticket, line, error));
         }
         let must_sync = self.settings.strict || log.segments.unsynced_files() > MAX_UNSYNCED_FILES;
         drop(log);
-        if must_sync && let Err(error) = self.sync() {
+        if must_sync && let Err(error) = self.sync_since(mark) {
             // The line may be lost with the segment. If it is not, readers drop the copy.
             return Err(self.hold_back(&mut lock(&self.log), ticket, line, error));
         }
@@ -119,8 +124,12 @@ impl Writer {
     }
 
     /// Puts on the disk all that has been written.
-    pub(crate) fn sync(&self) -> Result<(), Error> {
-        self.group_sync.run(|| {
+    fn sync(&self) -> Result<(), Error> {
+        self.sync_since(self.group_sync.mark())
+    }
+
+    fn sync_since(&self, mark: Mark) -> Result<(), Error> {
+        self.group_sync.run(mark, || {
             let (segments, has_new_file) = lock(&self.log).segments.take_unsynced();
             let in_flight = lock(&self.cells).take_unsynced();
             // Segments first: an entry's removal must not reach the disk before its record.
@@ -183,10 +192,15 @@ impl Writer {
         let mut notes = lock(&self.notes);
         if notes.len() < MAX_NOTES {
             notes.push(error);
+            self.has_notes.store(true, Relaxed);
         }
     }
 
-    pub(super) fn report_notes(&self) {
+    #[inline]
+    pub(crate) fn report_notes(&self) {
+        if !(self.has_notes.load(Relaxed) && self.has_notes.swap(false, Relaxed)) {
+            return;
+        }
         let notes = std::mem::take(&mut *lock(&self.notes));
         let reporter = Arc::clone(&lock(&self.reporter));
         notes.iter().for_each(|error| reporter.report(error));

@@ -31,12 +31,16 @@ impl Writer {
     /// Looks at the directory now, so it does not lag behind the journal's thread.
     pub(crate) fn health(&self) -> Result<(), Error> {
         let mut log = lock(&self.log);
-        log.recent_fault().map_or_else(|| self.repair(&mut log), Err)
+        let health = log.recent_fault().map_or_else(|| self.repair(&mut log), Err);
+        drop(log);
+        self.report_notes();
+        health
     }
 
     #[inline]
     pub(super) fn write(&self, log: &mut Log, line: &str) -> Result<(), Error> {
-        if log.backlog.is_empty() && log.segments.has_room(line.len()) {
+        // Beside a sync, a look at the directory for each record costs nothing.
+        if !self.settings.strict && log.backlog.is_empty() && log.segments.has_room(line.len()) {
             match log.segments.append(&self.dir, line) {
                 Ok(()) => return Ok(()),
                 // A new segment may do, as under a limit on the size of one file.

@@ -68,7 +68,12 @@ impl Call {
     fn encode(&mut self, ended: Option<Instant>, policy: &Policy) {
         let tool = self.record.tool().unwrap_or_default();
         let read_only = self.read_only || policy.read_only.iter().any(|glob| glob.matches(tool));
-        let said = self.record.outcome().and_then(|outcome| policy.vocabulary.get(outcome));
+        let mut said = self.record.outcome().and_then(|outcome| policy.vocabulary.get(outcome));
+        if self.error_from == ErrorFrom::Field && !self.own_outcome && said == Some(Effect::Acted) {
+            // The tool reported an error and then returned, which its framework took for success.
+            self.record.slots.set(Slot::Outcome, ending::ERROR);
+            said = policy.vocabulary.get(ending::ERROR);
+        }
         if self.error_from == ErrorFrom::Event
             && matches!(said, Some(Effect::Acted | Effect::Replayed))
         {

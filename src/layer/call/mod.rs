@@ -82,15 +82,6 @@ impl Call {
         }
     }
 
-    /// Drops what was inherited, so that it can be looked up afresh.
-    pub(super) fn forget_inherited(&mut self) {
-        for (slot, inherited) in INHERITED.into_iter().zip(&mut self.inherited) {
-            if std::mem::take(inherited) {
-                self.record.slots.remove(slot);
-            }
-        }
-    }
-
     /// Takes what this call lacks from an ancestor. The nearest ancestor comes first.
     pub(super) fn inherit(&mut self, ancestor: &Self) {
         let slots = &mut self.record.slots;

@@ -146,6 +146,8 @@ impl Delivery {
                 errors.push(error);
             }
         }
+        // A short-lived process may not see the journal's thread get to them.
+        self.journals.iter().for_each(|journal| journal.writer().report_notes());
         let counter = if errors.is_empty() { &self.shared.written } else { &self.shared.failed };
         counter.fetch_add(1, Relaxed);
         errors.iter().for_each(|error| self.reporter().report(error));

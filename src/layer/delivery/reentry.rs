@@ -5,6 +5,8 @@
 //! and so never closes its parent, which may be a tool call.
 
 use std::cell::{Cell, RefCell};
+use std::sync::mpsc;
+use std::time::Duration;
 
 use tracing::{Dispatch, Id};
 
@@ -102,10 +104,15 @@ fn release(spans: Vec<Held>) -> Vec<Write> {
     if spans.is_empty() {
         return Vec::new();
     }
-    let thread = std::thread::Builder::new().spawn(move || {
+    let (hand_back, due) = mpsc::sync_channel(0);
+    let _ = std::thread::Builder::new().spawn(move || {
         STATE.set(State::Paying);
         drop(spans);
-        WRITES.take()
+        if let Err(unclaimed) = hand_back.send(WRITES.take()) {
+            WRITES.set(unclaimed.0);
+            pay();
+        }
     });
-    thread.ok().and_then(|thread| thread.join().ok()).unwrap_or_default()
+    // Another layer may log the close, and need a lock that this thread's caller holds.
+    due.recv_timeout(Duration::from_millis(500)).unwrap_or_default()
 }
