@@ -126,12 +126,12 @@ pub(crate) fn isolated(body: impl FnOnce()) {
     }
 }
 
-/// Builds a target with the features of this test run, and gives its path.
+/// Builds a target of the main package, and gives its path.
 pub(crate) fn build(arguments: &[&str]) -> PathBuf {
     let mut cargo = Command::new(env!("CARGO"));
     cargo
         .current_dir(env!("CARGO_MANIFEST_DIR"))
-        .args(["build", "--message-format=json"])
+        .args(["build", "--message-format=json", "--package=tracing-tool-audit"])
         .args(arguments);
     let messages = json_lines(&succeed(&mut cargo).0);
     messages.iter().rev().find_map(|message| message["executable"].as_str()).unwrap().into()

@@ -1,0 +1,123 @@
+//! The forwarder's side of the journal.
+
+use std::fs;
+use std::io::Write;
+use std::path::PathBuf;
+
+use tracing_subscriber::prelude::*;
+use tracing_tool_audit::otlp::Protocol::HttpProtobuf;
+use tracing_tool_audit::{Journal, layer, tool_call};
+
+use crate::stand_in::*;
+use crate::support::*;
+
+fn segments(dir: &tempfile::TempDir) -> Vec<PathBuf> {
+    let paths = fs::read_dir(dir).unwrap().map(|entry| entry.unwrap().path());
+    paths.filter(|path| path.extension().is_some_and(|extension| extension == "jsonl")).collect()
+}
+
+#[test]
+fn the_cursor_outlives_the_forwarder_and_each_name_has_its_own() {
+    let (dir, errors) = (tempfile::tempdir().unwrap(), Errors::default());
+    let (first, second) = (StandIn::start(HttpProtobuf, []), StandIn::start(HttpProtobuf, []));
+    let mut calls = Vec::new();
+    for round in [0..3, 3..5] {
+        calls.extend(journal_calls(dir.path(), round));
+        first.forwarder(&errors).start(&dir).unwrap().shutdown(LONG).unwrap();
+    }
+    second.forwarder(&errors).with_name("archive").start(&dir).unwrap().shutdown(LONG).unwrap();
+    assert_eq!((first.accepted(), second.accepted().len(), errors.all().len()), (calls, 5, 0));
+}
+
+#[test]
+fn forwarders_of_one_name_take_turns_and_send_nothing_twice() {
+    let (dir, stand_in) = (tempfile::tempdir().unwrap(), StandIn::start(HttpProtobuf, []));
+    let calls = journal_calls(dir.path(), 0..5000);
+    let forwarders = [(); 3].map(|()| stand_in.forwarder(&Errors::default()).start(&dir).unwrap());
+    for forwarder in forwarders {
+        forwarder.shutdown(LONG).unwrap();
+        assert_eq!(stand_in.accepted(), calls);
+    }
+}
+
+#[test]
+fn records_go_with_no_flush_and_no_handle_and_retention_waits_for_them() {
+    let dir = tempfile::tempdir().unwrap();
+    let stand_in =
+        StandIn::start(HttpProtobuf, [Reply::Raw(503, vec![("retry-after", "3".into())], "")]);
+    let journal = Journal::builder().with_segment_bytes(1).with_max_bytes(0).open(&dir).unwrap();
+    drop(stand_in.forwarder(&Errors::default()).start(&journal).unwrap());
+    let layer = layer().with_journal(journal);
+    let handle = layer.handle();
+    with_layer(layer, || (0..5).for_each(|n| drop(tool_call!(outcome = n))));
+    eventually("all are delivered, and only then deleted", || {
+        handle.flush().is_ok() && segments(&dir).len() == 1
+    });
+    eventually("the last", || stand_in.accepted().len() == 5);
+}
+
+#[test]
+fn it_recovers_a_dead_process_s_calls() {
+    if let Some(dir) = role() {
+        tracing_subscriber::registry()
+            .with(layer().with_journal(Journal::open(dir).unwrap()))
+            .init();
+        let _open = tool_call!();
+        std::process::exit(0);
+    }
+    let (dir, stand_in) = (tempfile::tempdir().unwrap(), StandIn::start(HttpProtobuf, []));
+    succeed(&mut child(dir.path().to_str().unwrap()));
+    stand_in.forwarder(&Errors::default()).start(&dir).unwrap().shutdown(LONG).unwrap();
+    assert_eq!(stand_in.accepted(), ["interrupted"]);
+}
+
+#[test]
+fn a_damaged_line_is_set_aside_and_a_torn_or_later_one_is_left() {
+    let (dir, stand_in) = (tempfile::tempdir().unwrap(), StandIn::start(HttpProtobuf, []));
+    journal_calls(dir.path(), 0..1);
+    let mut segment = fs::OpenOptions::new().append(true).open(only(segments(&dir))).unwrap();
+    write!(segment, "garbage\n{{\"tool_audit\":1,\"outcome\":\"whole\"}}\n{{\"tool_audit\":")
+        .unwrap();
+    let forwarder = stand_in.forwarder(&Errors::default()).start(&dir).unwrap();
+    forwarder.flush(LONG).unwrap_err();
+    assert_eq!(fs::read_to_string(dir.path().join("otlp.set-aside")).unwrap(), "garbage\n");
+
+    writeln!(segment, "2}}").unwrap();
+    journal_calls(dir.path(), 1..2);
+    assert!(forwarder.shutdown(LONG).unwrap_err().to_string().contains("format version 2"));
+    assert_eq!(
+        (stand_in.accepted(), forwarder.counters().set_aside),
+        (["0", "whole", "1"].map(String::from).into(), 1)
+    );
+}
+
+#[test]
+fn it_works_inside_either_kind_of_runtime_with_trace_on() {
+    isolated(|| {
+        let dir = tempfile::tempdir().unwrap();
+        let audit = layer().with_journal(Journal::open(&dir).unwrap());
+        tracing_subscriber::registry()
+            .with(tracing_subscriber::fmt::layer().with_writer(std::io::sink))
+            .with(audit)
+            .init();
+        for protocol in PROTOCOLS {
+            for mut runtime in [
+                tokio::runtime::Builder::new_current_thread(),
+                tokio::runtime::Builder::new_multi_thread(),
+            ] {
+                let stand_in = StandIn::start(protocol, []);
+                runtime.build().unwrap().block_on(async {
+                    let forwarder = stand_in.forwarder(&Errors::default()).start(&dir).unwrap();
+                    tool_call!(outcome = "ok");
+                    forwarder.flush(LONG).unwrap();
+                    forwarder.shutdown(LONG).unwrap();
+                });
+                assert_eq!(
+                    stand_in.accepted(),
+                    ["ok"],
+                    "the forwarder's own logs must not come back to it"
+                );
+            }
+        }
+    });
+}

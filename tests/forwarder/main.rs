@@ -1,0 +1,9 @@
+//! The forwarder, against a loopback stand-in that misbehaves on cue.
+#![cfg(feature = "otlp")]
+
+mod answers;
+mod journal;
+mod settings;
+mod stand_in;
+#[path = "../support/mod.rs"]
+mod support;
