@@ -23,7 +23,7 @@ fn crashed() -> tempfile::TempDir {
         stands_by();
     }
     let dir = tempfile::tempdir().unwrap();
-    drop(Worker::standing_by(dir.path()));
+    drop(worker(dir.path()));
     dir
 }
 
@@ -146,7 +146,7 @@ fn ten_thousand_open_calls_are_never_recovered_while_their_process_lives() {
         stands_by();
     }
     let dir = tempfile::tempdir().unwrap();
-    let worker = Worker::standing_by(dir.path());
+    let worker = worker(dir.path());
     assert_eq!(recovered(dir.path()), []);
     let open = entries(dir.path());
     assert_eq!(open.len(), 10_000);

@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
-use std::process::{Child, Stdio};
+use std::process::Stdio;
 
 use tracing_subscriber::prelude::*;
 use tracing_tool_audit::journal::{Entry, Reader};
@@ -44,26 +44,13 @@ pub(crate) fn entries(dir: &Path) -> Vec<Entry> {
     Reader::open(dir).unwrap().collect::<Result<_, _>>().unwrap()
 }
 
-/// A child process that is killed when this is dropped.
-pub(crate) struct Worker(pub(crate) Child);
-
-impl Worker {
-    /// Starts the running test again with `dir` as its role, and waits until it [`stands_by`].
-    pub(crate) fn standing_by(dir: &Path) -> Self {
-        let mut command = child(dir.to_str().unwrap());
-        let mut worker =
-            Self(command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap());
-        let mut lines = BufReader::new(worker.0.stdout.as_mut().unwrap()).lines();
-        assert!(lines.any(|line| line.unwrap() == "standing by"));
-        worker
-    }
-}
-
-impl Drop for Worker {
-    fn drop(&mut self) {
-        self.0.kill().unwrap();
-        self.0.wait().unwrap();
-    }
+/// Starts the running test again with `dir` as its role, and waits until it [`stands_by`].
+pub(crate) fn worker(dir: &Path) -> Running {
+    let mut command = child(dir.to_str().unwrap());
+    let mut worker = Running(command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap());
+    let mut lines = BufReader::new(worker.0.stdout.as_mut().unwrap()).lines();
+    assert!(lines.any(|line| line.unwrap() == "standing by"));
+    worker
 }
 
 /// Waits to be killed, or for the parent to end.

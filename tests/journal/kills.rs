@@ -70,7 +70,7 @@ fn kill_at_random(root: &Path, seeds: std::ops::Range<u64>) {
     let mut workers = Vec::new();
     for seed in seeds {
         let mut command = child(&format!("{seed} {}", root.display()));
-        workers.push((seed, Worker(command.stdout(Stdio::null()).spawn().unwrap())));
+        workers.push((seed, Running(command.stdout(Stdio::null()).spawn().unwrap())));
         if workers.len() < PROCESSES {
             continue;
         }

@@ -3,7 +3,8 @@
 
 use std::io::{self, Write};
 use std::path::PathBuf;
-use std::process::Command;
+use std::process::{Child, Command};
+use std::sync::atomic::{AtomicU16, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -106,6 +107,26 @@ pub(crate) fn child(role: &str) -> Command {
         .args([&test, "--exact", "--include-ignored", "--nocapture", "--quiet"])
         .env("TEST_ROLE", role);
     command
+}
+
+/// A child process that is killed when this is dropped.
+pub(crate) struct Running(pub(crate) Child);
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        let _ = self.0.kill();
+        let _ = self.0.wait();
+    }
+}
+
+/// A loopback port for a server that the test is about to start. It is below the range that the
+/// system hands out, so that nothing takes it while that server restarts.
+pub(crate) fn free_port() -> u16 {
+    static NEXT: AtomicU16 = AtomicU16::new(0);
+    let ports = std::iter::repeat_with(|| {
+        20_000 + (std::process::id() % 100) as u16 * 100 + NEXT.fetch_add(1, Relaxed)
+    });
+    ports.take(1000).find(|&port| std::net::TcpListener::bind(("127.0.0.1", port)).is_ok()).unwrap()
 }
 
 /// Runs a command that has to succeed, and gives its standard output and error.

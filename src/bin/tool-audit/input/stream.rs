@@ -80,12 +80,16 @@ impl Stream<'_> {
             return Ok(());
         }
 
-        let before = self.found.count;
-        let mut counted_in_object = false;
-        for object in objects.in_line(text, number)? {
-            counted_in_object |= object.last_line == number && object.line < number;
-            self.whole(&object)?;
+        // A writer that was killed mid-line leaves the next record on the same line.
+        if let Some(last) = text.rfind(RECORD_START).filter(|&last| last > 0 && !objects.is_open())
+            && let Ok(record) = text[last..].parse()
+        {
+            self.found.call(record, false);
+            self.objects_in(objects, &text[..last], number)?;
+            return objects.abandon().into_iter().try_for_each(|object| self.whole(&object));
         }
+        let before = self.found.count;
+        let counted_in_object = self.objects_in(objects, text, number)?;
         let is_only_punctuation =
             text.trim_matches([' ', '\t', '\u{feff}', '[', ']', ',']).is_empty();
         if self.found.count == before
@@ -94,6 +98,13 @@ impl Stream<'_> {
             self.found.skip(1);
         }
         Ok(())
+    }
+
+    /// Says whether the line was part of an object of several lines.
+    fn objects_in(&mut self, objects: &mut Objects, text: &str, number: u64) -> Result<bool> {
+        let ended = objects.in_line(text, number)?;
+        ended.iter().try_for_each(|object| self.whole(object))?;
+        Ok(ended.iter().any(|object| object.line < number && object.last_line == number))
     }
 
     /// Ids must not be guessed at, so a record with a broken byte is damaged.
@@ -130,14 +141,16 @@ impl Stream<'_> {
             Ok(record) if is_marked || may_be_unmarked => self.found.call(record, false),
             Ok(_) => {}
             Err(error @ ParseError::NewerVersion(_)) => bail!(error),
-            Err(error @ ParseError::Damaged) => self.damaged(text, line, &error),
+            Err(error @ ParseError::Damaged) => self.found.damage(self.name, line, &error),
             Err(_)
                 if wrappings == MAX_WRAPPINGS || !(is_marked || text.contains("external_id")) => {}
             Err(_) => match otlp_json::contents(text).or_else(|| envelope::contents(text)) {
                 Some(contents) => contents
                     .into_iter()
                     .try_for_each(|inner| self.wrapped(inner, line, wrappings + 1))?,
-                None if is_marked => self.damaged(text, line, &"holds a record and does not parse"),
+                None if is_marked => {
+                    self.found.damage(self.name, line, &"holds a record and does not parse")
+                }
                 None => {}
             },
         }
@@ -156,16 +169,6 @@ impl Stream<'_> {
                     .chain(objects.abandon())
                     .try_for_each(|object| self.object(&object.text, line, true, wrappings))
             }
-        }
-    }
-
-    /// A writer that was killed mid-line leaves the next record on the same line.
-    fn damaged(&mut self, text: &str, line: u64, why: &dyn std::fmt::Display) {
-        self.found.damage(self.name, line, why);
-        let next =
-            text.rfind(RECORD_START).filter(|&start| start > 0).map(|start| text[start..].parse());
-        if let Some(Ok(record)) = next {
-            self.found.call(record, false);
         }
     }
 }

@@ -1,0 +1,14 @@
+//! Tests against other programs, which `.ci/tools` installs. One that is missing is a failure.
+
+mod browser;
+mod clickhouse;
+mod collector;
+mod outages;
+mod routes;
+mod schema;
+#[path = "../../../support/simulation.rs"]
+mod simulation;
+#[path = "../../../support/mod.rs"]
+mod support;
+mod syncing;
+mod trace_ids;

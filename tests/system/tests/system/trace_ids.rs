@@ -1,0 +1,92 @@
+//! Trace and span ids beside tracing-opentelemetry.
+
+use opentelemetry::trace::{SpanContext, TraceContextExt, TracerProvider};
+use opentelemetry::{Context, SpanId, TraceFlags, TraceId};
+use opentelemetry_sdk::trace::{Sampler, SdkTracerProvider};
+use serde_json::Value;
+use tracing::{Span, info_span};
+use tracing_opentelemetry::OpenTelemetrySpanExt;
+use tracing_subscriber::prelude::*;
+use tracing_tool_audit::{layer, tool_call};
+
+use crate::support::*;
+
+/// Gives `check` the one record of `call`, and what `call` gave, in each order and sampling.
+fn in_every_set_up<T>(call: impl Fn() -> T, check: impl Fn(Value, T)) {
+    for (sampler, is_first) in [Sampler::AlwaysOn, Sampler::AlwaysOff]
+        .into_iter()
+        .flat_map(|one| [(one.clone(), true), (one, false)])
+    {
+        let (buffer, tracer) = (
+            Buffer::default(),
+            SdkTracerProvider::builder().with_sampler(sampler).build().tracer("test"),
+        );
+        let (audit, registry) =
+            (layer().with_writer(buffer.writer()), tracing_subscriber::registry());
+        let subscriber: tracing::Dispatch = match is_first {
+            true => {
+                registry.with(audit).with(tracing_opentelemetry::layer().with_tracer(tracer)).into()
+            }
+            false => {
+                registry.with(tracing_opentelemetry::layer().with_tracer(tracer)).with(audit).into()
+            }
+        };
+        let given = tracing::dispatcher::with_default(&subscriber, &call);
+        check(only(buffer.json()), given);
+    }
+}
+
+fn ids(span: &Span) -> SpanContext {
+    span.context().span().span_context().clone()
+}
+
+#[test]
+fn a_record_has_its_span_s_ids_whether_or_not_the_span_was_entered() {
+    let endings: [fn(&Span); 2] =
+        [|span| span.in_scope(|| ()), |span| _ = span.record("outcome", "ok")];
+    for end in endings {
+        let call = || {
+            let span = tool_call!();
+            end(&span);
+            ids(&span)
+        };
+        in_every_set_up(call, |record, ids| {
+            assert_eq!(
+                [&record["trace_id"], &record["span_id"]],
+                [&ids.trace_id().to_string(), &ids.span_id().to_string()]
+            );
+        });
+    }
+}
+
+#[test]
+fn a_call_that_was_neither_entered_nor_answered_is_still_in_its_trace() {
+    let call = || {
+        let request = info_span!("request", run_id = 1).entered();
+        tool_call!();
+        ids(&request)
+    };
+    in_every_set_up(call, |record, ids| assert_eq!(record["trace_id"], ids.trace_id().to_string()));
+}
+
+#[test]
+fn a_remote_parent_can_still_be_set() {
+    let remote = SpanContext::new(
+        TraceId::from(7),
+        SpanId::from(8),
+        TraceFlags::SAMPLED,
+        true,
+        Default::default(),
+    );
+    let call = || {
+        let _connection = info_span!("connection", node = "n").entered();
+        let span = tool_call!();
+        span.record("tool", "t")
+            .set_parent(Context::new().with_remote_span_context(remote.clone()))
+            .unwrap();
+        span.record("outcome", "ok");
+    };
+    in_every_set_up(call, |record, ()| {
+        assert_eq!(record["trace_id"], remote.trace_id().to_string())
+    });
+}
