@@ -23,6 +23,7 @@
 //! | Keep them through a crash | [`Journal`] |
 //! | Know that they arrive | [`Handle`] |
 //! | Count what happened | [`verdict`] |
+//! | Reach a Collector | The modules of the features `otlp` (no loss) and `otel-0-33` |
 
 #![cfg_attr(docsrs, feature(doc_cfg))]
 
@@ -56,6 +57,16 @@ pub use sink::{MemorySink, Sink};
 pub use span::support as __support;
 pub use span::{Attempts, ToolCall};
 
+/// The manual's code is compiled and run like any other example.
 #[cfg(doctest)]
-#[doc = include_str!("../README.md")]
-struct ReadmeDoctests;
+mod manual {
+    #[doc = include_str!("../README.md")]
+    struct Readme;
+    #[doc = include_str!("../docs/layer.md")]
+    struct Layer;
+    #[doc = include_str!("../docs/journal.md")]
+    struct Journal;
+    #[cfg(feature = "otlp")]
+    #[doc = include_str!("../docs/opentelemetry.md")]
+    struct OpenTelemetry;
+}

@@ -48,6 +48,9 @@ impl AuditLayer {
         self.visit(metadata, plan, |visitor| attributes.record(visitor), set);
         call.touch();
         self.inherit(&mut call, ancestors);
+        if call.lacks_span_id() && self.is_settled(&call) {
+            call = self.with_trace_ids(id, &shared, call);
+        }
         self.track(call);
         self.table.insert(id, Tracked { metadata, call: shared });
     }
@@ -93,9 +96,9 @@ impl AuditLayer {
         }
         call.touch();
         if call.lacks_span_id() {
-            drop(call);
-            if self.take_trace_ids(id, &tracked.call) {
-                self.track(lock(&tracked.call));
+            call = self.with_trace_ids(id, &tracked.call, call);
+            if !call.lacks_span_id() {
+                self.track(call);
             }
         }
     }
@@ -104,9 +107,7 @@ impl AuditLayer {
         let Some(Tracked { metadata, call: shared }) = self.table.remove(id) else { return };
         let mut call = lock(&shared);
         if call.lacks_span_id() {
-            drop(call);
-            self.take_trace_ids(id, &shared);
-            call = lock(&shared);
+            call = self.with_trace_ids(id, &shared, call);
         }
         if call.is_tool_call() {
             if panicking() {
@@ -133,9 +134,7 @@ impl AuditLayer {
     fn changed(&self, id: &Id, shared: &SharedCall) {
         let mut call = lock(shared);
         if call.has_outcome() && call.lacks_span_id() {
-            drop(call);
-            self.take_trace_ids(id, shared);
-            call = lock(shared);
+            call = self.with_trace_ids(id, shared, call);
         }
         call.touch();
         self.track(call);

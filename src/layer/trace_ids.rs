@@ -5,6 +5,8 @@
 //! first of an exit, an outcome and the close. Until then the call is in the trace of the span
 //! around it.
 
+use std::sync::MutexGuard;
+
 use tracing::Id;
 
 use super::AuditLayer;
@@ -22,13 +24,26 @@ impl Call {
 }
 
 impl AuditLayer {
-    /// Says whether there were any. The call is not locked meanwhile, since a sampler may log.
-    pub(super) fn take_trace_ids(&self, id: &Id, call: &SharedCall) -> bool {
-        let Some((trace_id, span_id)) = self.trace_ids(id) else { return false };
-        let slots = &mut lock(call).record.slots;
-        slots.set(Slot::TraceId, &trace_id);
-        slots.set(Slot::SpanId, &span_id);
-        true
+    /// Whether a call is over as it opens, which a placeholder such as "pending" does not say.
+    pub(super) fn is_settled(&self, call: &Call) -> bool {
+        call.record.outcome().is_some_and(|outcome| self.policy.vocabulary.get(outcome).is_some())
+    }
+
+    /// Lets go of the call while it asks, since a sampler may log.
+    pub(super) fn with_trace_ids<'a>(
+        &self,
+        id: &Id,
+        shared: &'a SharedCall,
+        call: MutexGuard<'a, Call>,
+    ) -> MutexGuard<'a, Call> {
+        drop(call);
+        let ids = self.trace_ids(id);
+        let mut call = lock(shared);
+        if let Some((trace_id, span_id)) = ids {
+            call.record.slots.set(Slot::TraceId, &trace_id);
+            call.record.slots.set(Slot::SpanId, &span_id);
+        }
+        call
     }
 
     #[inline]

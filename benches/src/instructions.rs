@@ -1,0 +1,69 @@
+//! Instructions under callgrind, which do not depend on what else the machine is doing.
+
+use std::process::Command;
+
+use anyhow::{Context, Result};
+
+use crate::process::output;
+use crate::subjects;
+
+const TIMES: u32 = 5000;
+
+pub(crate) fn child(subject: &str, work: &str, times: u32) -> Result<()> {
+    subjects::install(subject, std::path::Path::new(""))?;
+    let work = match work {
+        "span" => subjects::other_span,
+        "event" => subjects::other_event,
+        _ if subject == "json-subscriber" => subjects::call_and_event,
+        _ => subjects::call,
+    };
+    (0..times).for_each(|_| work());
+    Ok(())
+}
+
+/// The difference between two run lengths leaves out starting and warming up.
+fn count(subject: &str, work: &str) -> Result<f64> {
+    let total = |times: u32| -> Result<f64> {
+        let mut valgrind = Command::new("valgrind");
+        valgrind
+            .args(["--tool=callgrind", "--callgrind-out-file=/dev/null"])
+            .arg(std::env::current_exe()?);
+        let said = output(valgrind.args(["--count", subject, work, &times.to_string()]))?;
+        Ok(said
+            .lines()
+            .find_map(|line| line.split_once("Collected : "))
+            .context("callgrind gave no count")?
+            .1
+            .parse()?)
+    };
+    Ok((total(2 * TIMES)? - total(TIMES)?) / f64::from(TIMES))
+}
+
+pub(crate) fn run() -> Result<()> {
+    println!("\n| One call, to a null writer | Instructions | Against ours |\n|---|--:|--:|");
+    let ours = count("tracing-tool-audit", "call")?;
+    println!("| tracing-tool-audit | {ours:.0} | |");
+    for peer in [
+        "JSON layer",
+        "json-subscriber",
+        "tracing-bunyan-formatter",
+        "tracing-opentelemetry",
+        "empty layer",
+    ] {
+        let theirs = count(peer, "call")?;
+        println!("| {peer} | {theirs:.0} | {:.1} times |", theirs / ours);
+    }
+
+    println!("\n| Not a tool call | Instructions | With our layer | Added |\n|---|--:|--:|--:|");
+    for service in ["fmt", "filtered fmt"] {
+        for work in ["span", "event"] {
+            let (without, with) =
+                (count(service, work)?, count(&format!("{service} + audit"), work)?);
+            println!(
+                "| {work}, {service} layer | {without:.0} | {with:.0} | {:.1}% |",
+                (with / without - 1.0) * 100.0
+            );
+        }
+    }
+    Ok(())
+}
