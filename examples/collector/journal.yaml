@@ -19,6 +19,8 @@ receivers:
     fingerprint_size: 16KiB
     # A line with no newline is no record yet.
     force_flush_period: 0s
+    # The default splits a line of over 1 MiB, which a raised line limit allows.
+    max_log_size: 16MiB
     include_file_name: false
     storage: file_storage
     retry_on_failure:

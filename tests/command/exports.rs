@@ -127,7 +127,7 @@ fn every_form_gives_the_same_answer() {
 fn with_no_column_named_no_row_is_taken_for_the_header() {
     for export in [
         "inv-0\ninv-1\n",
-        "Invoices\nid\ninv-0\ninv-1\n",
+        "[Acme] Invoices\nid\ninv-0\ninv-1\n",
         "Made:,today\nid,note\ninv-0,a\ninv-1,b\n",
         r#"["inv-0","inv-1"]"#,
     ] {
@@ -158,6 +158,15 @@ fn a_complete_export_shows_that_a_timeout_did_nothing() {
         [verdict("id,key\n", flags), verdict("[]", flags), verdict("id,key\ninv-0,\n", flags)],
         ["never", "never", "unknown"]
     );
+    for (export, expected) in [
+        ("id,key,account\ninv-1,run-1:send,a\n,,7\nTotal,,7\n", "never"),
+        ("id,key,account,amount\n,,ACC-4,410\n", "unknown"),
+        ("id,key\ninv-1,ACC-1\ninv-5,ACC-4\n", "unknown"),
+        ("customer,id,key\nTotal,inv-5,run-4:send\n", "once"),
+    ] {
+        assert_eq!(verdict(export, flags), expected, "{export}");
+    }
+    reconcile(r#"{"data":[],"meta":{"hasMore":true}}"#, flags).assert_refused("more follows");
     reconcile(CLEAN, "--complete").assert_refused("--complete needs --until");
 }
 
@@ -213,6 +222,12 @@ fn what_can_be_read_two_ways_is_refused_with_its_cause() {
             "",
             "nested more than 128",
         ),
+        (
+            r#"{"invoices":[{"id":"inv-1"},{"id":"inv-5"}]}"#,
+            "",
+            "take that list out first, as with: jq '.invoices'",
+        ),
+        ("id;amount\r\n\r\ninv-1;1\r\ninv-2;1.250\r\n", compare, "row 4: "),
         ("", "", "it is empty"),
     ] {
         reconcile(export, flags).assert_refused(why);
@@ -240,5 +255,15 @@ fn several_tools_that_act_need_a_choice() {
     assert!(
         statuses(&folder.run("reconcile --against export --tool bill --json"))
             .contains("inv-1 only_in_export")
+    );
+}
+
+#[test]
+fn a_recovered_id_with_another_amount_or_an_id_under_another_key_is_a_mismatch() {
+    let flags = "--id-column id --key-column key --compare amount=amount --fail-on mismatch";
+    let status = |row| reconcile(format!("id,key,amount\n{row}"), flags).status;
+    assert_eq!(
+        ["inv-5,run-4:send,410", "inv-5,run-4:send,41000", "inv-1,run-4:send,120"].map(status),
+        [0, 1, 1]
     );
 }

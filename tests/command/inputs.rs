@@ -162,3 +162,22 @@ fn a_journal_is_read_live_or_crashed_with_its_archives() {
         assert_eq!(answer["summary"]["records"], 8);
     });
 }
+
+#[test]
+fn a_record_whose_beginning_was_cut_off_is_damaged() {
+    let summary = &Folder::with_log(&NIGHT[30..]).run("report --json").json()["summary"];
+    assert_eq!([&summary["records"], &summary["damaged"]], [5, 1]);
+}
+
+#[test]
+fn a_directory_s_rotated_logs_are_read_and_its_other_files_named() {
+    let lines: Vec<_> = NIGHT.split_inclusive('\n').collect();
+    let folder = Folder::with_log("")
+        .with("a.log", lines[0])
+        .with("a.log.1", lines[1])
+        .with("a.log-20261225.gz", gzip(lines[2].as_bytes()));
+    let ran = folder.run("report . --json");
+    assert_eq!(ran.json()["summary"]["records"], 3);
+    assert!(ran.stderr.contains("not reading log;"), "{ran:?}");
+    folder.run("forward . --once --endpoint none").assert_refused("is not a journal's directory");
+}

@@ -85,6 +85,7 @@ fn selected_actions_are_judged_on_all_their_records() {
     assert_eq!(folder.run("report --until 2026-12-25T03:01:30Z --tool b*").status, 0);
     folder.run("report --tool bil").assert_refused("the tools are bill");
     folder.run("report --since yesterday").assert_refused("expected a time");
+    folder.run("report --since 2026-12-25T04:30[Europe/Berlin]").assert_refused("give an offset");
     folder.run("report --since now --until 7d").assert_refused("--since is after --until");
 }
 

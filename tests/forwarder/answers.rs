@@ -121,6 +121,12 @@ fn a_wrong_credential_or_endpoint_loses_nothing_and_is_named() {
             Reply::refuse(http, 400, 0, "Client sent an HTTP request to an HTTPS server."),
             "HTTPS server",
         ),
+        (http, Reply::refuse(http, 500, 0, "upstream failed"), "upstream failed"),
+        (
+            http,
+            Reply::Raw(400, vec![("content-type", "text/html".into())], "Cookie too large"),
+            "Cookie",
+        ),
         (http, typed("text/html", ""), "not an OTLP response"),
         (http, typed("text/plain", "hello"), "not an OTLP response"),
         (http, typed("application/json", r#"{"status":"up"}"#), "not an OTLP response"),
@@ -156,4 +162,23 @@ fn a_flush_ends_at_its_deadline_and_calls_go_on_while_the_collector_hangs() {
     let error = forwarder.shutdown(Duration::from_millis(50)).unwrap_err();
     assert!(error.to_string().contains("not every record was delivered"), "{error}");
     assert_eq!(forwarder.counters().delivered, 0);
+}
+
+#[test]
+fn a_collector_that_refuses_everything_does_not_empty_the_journal() {
+    let dir = tempfile::tempdir().unwrap();
+    journal_calls(dir.path(), 0..5000);
+    let refusal = Reply::refuse(Protocol::HttpProtobuf, 400, 0, "no tenant header");
+    let stand_in = StandIn::start(Protocol::HttpProtobuf, vec![refusal; 1000]);
+    let error =
+        stand_in.forwarder(&Errors::default()).start(&dir).unwrap().shutdown(LONG).unwrap_err();
+    assert!(error.to_string().contains("the records wait in the journal"), "{error}");
+    assert_eq!(set_aside(&dir), 3 * 1024);
+
+    // What was set aside goes again under a segment's name.
+    let again = dir.path().join("0000000000000001-000001.jsonl");
+    std::fs::rename(dir.path().join("otlp.set-aside"), again).unwrap();
+    let mended = StandIn::start(Protocol::HttpProtobuf, []);
+    mended.forwarder(&Errors::default()).start(&dir).unwrap().shutdown(LONG).unwrap();
+    assert_eq!(mended.accepted().len(), 5000);
 }

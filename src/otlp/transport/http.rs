@@ -34,6 +34,9 @@ pub(super) fn answer(response: &Response) -> Answer {
             Answer::Retry { why, after: retry_after(response).unwrap_or_default() }
         }
         413 => Answer::TooLarge(why),
+        // A proxy's page, or its own failure, says nothing about the records.
+        _ if is("html") => Answer::Misdirected(why),
+        500 if !is("protobuf") => Answer::Misdirected(why),
         // The Collector says 400 for a body over its limit, and for plain HTTP to a TLS port.
         400 if status::speaks_of_size(&said) => Answer::TooLarge(why),
         400 if said.contains("HTTPS") => Answer::Misdirected(why),

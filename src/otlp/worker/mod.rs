@@ -21,6 +21,8 @@ const FIRST_BACKOFF: Duration = Duration::from_millis(100);
 const MAX_BACKOFF: Duration = Duration::from_secs(10);
 const MAX_THROTTLE: Duration = Duration::from_hours(1);
 const MAX_BATCH_RECORDS: usize = 1024;
+/// When more batches than this are refused in a row, the fault is not in the records.
+const MAX_REFUSALS: u32 = 3;
 
 struct Worker {
     control: Arc<Control>,
@@ -29,6 +31,7 @@ struct Worker {
     reporter: Reporter,
     max_records: usize,
     backoff: Duration,
+    refusals: u32,
     total_set_aside: u64,
 }
 
@@ -62,6 +65,7 @@ pub(super) fn spawn(
         reporter,
         max_records: MAX_BATCH_RECORDS,
         backoff: FIRST_BACKOFF,
+        refusals: 0,
         total_set_aside: outbox.total_set_aside()?,
     };
     let thread = std::thread::Builder::new()
@@ -136,7 +140,10 @@ impl Worker {
         };
         let waiting = |why: String| self.error(&why).and("the records wait in the journal");
         let (rejected, why) = match answer {
-            Answer::Accepted { rejected, why } => (rejected.min(sent), why),
+            Answer::Accepted { rejected, why } => {
+                self.refusals = 0;
+                (rejected.min(sent), why)
+            }
             Answer::TooLarge(_) if sent > 1 => {
                 self.max_records = batch.records.len() / 2;
                 return Ok(());
@@ -146,7 +153,15 @@ impl Worker {
                 self.max_records = MAX_BATCH_RECORDS;
                 (sent, why)
             }
-            Answer::Refused(why) => (sent, why),
+            Answer::Refused(why) if self.refusals == MAX_REFUSALS => {
+                return Err(Halt::Lasting(waiting(format!(
+                    "{why}, as it did for the last {MAX_REFUSALS} batches"
+                ))));
+            }
+            Answer::Refused(why) => {
+                self.refusals += 1;
+                (sent, why)
+            }
             Answer::Retry { why, after } => return Err(Halt::Passing(waiting(why), after)),
             Answer::Misdirected(why) => return Err(Halt::Lasting(waiting(why))),
         };

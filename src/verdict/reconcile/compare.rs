@@ -1,8 +1,10 @@
+use foldhash::HashMap;
+
 use super::{Difference, ExportRow, ReconcileError};
 use crate::decimal::Decimal;
 use crate::json::{self, Scanner};
 use crate::record::{CUT_PREFIX, REDACTED};
-use crate::verdict::Action;
+use crate::verdict::{Action, Call};
 use crate::{Effect, Record};
 
 pub(super) struct Comparer<'a> {
@@ -10,32 +12,29 @@ pub(super) struct Comparer<'a> {
     /// By field, how many ids had a recorded value for it.
     compared: Vec<u64>,
     ids: u64,
+    /// By action and id, the call that most probably made it. With no id, that for any other.
+    makers: HashMap<(usize, Option<&'a str>), Call<'a>>,
 }
 
 impl<'a> Comparer<'a> {
     pub(super) fn new(fields: &'a [(String, i32)]) -> Self {
-        Self { fields, compared: vec![0; fields.len()], ids: 0 }
+        Self { fields, compared: vec![0; fields.len()], ids: 0, makers: HashMap::default() }
     }
 
     pub(super) fn differences(
         &mut self,
-        action: Action<'_>,
-        id: &str,
+        index: usize,
+        action: Action<'a>,
+        id: &'a str,
         rows: &[&ExportRow],
     ) -> Vec<Difference> {
         if self.fields.is_empty() {
             return Vec::new();
         }
         self.ids += 1;
-        // Attempts may differ, so take the one that most probably made this id.
-        let maker =
-            action.recorded_calls().min_by_key(|call| match (call.effect(), call.external_id()) {
-                (Effect::Acted, own) if own == Some(id) => 0,
-                (Effect::Unknown, own) if own == Some(id) => 1,
-                (Effect::Acted | Effect::Unknown, None) => 2,
-                (_, own) => 3 + u8::from(own != Some(id)),
-            });
-        let Some(record) = maker.and_then(|call| call.record()) else { return Vec::new() };
+        let Some(record) = self.maker(index, action, id).and_then(Call::record) else {
+            return Vec::new();
+        };
         let mut differences = Vec::new();
         for (index, (field, scale)) in self.fields.iter().enumerate() {
             let Some(recorded) = recorded_value(&record, field) else { continue };
@@ -50,6 +49,23 @@ impl<'a> Comparer<'a> {
             }
         }
         differences
+    }
+
+    /// Attempts may differ in their arguments, so it matters which of them made the id.
+    fn maker(&mut self, index: usize, action: Action<'a>, id: &'a str) -> Option<Call<'a>> {
+        let may_have_acted =
+            |call: &Call<'_>| matches!(call.effect(), Effect::Acted | Effect::Unknown);
+        if !self.makers.contains_key(&(index, None)) {
+            let mut calls: Vec<_> = action.recorded_calls().collect();
+            calls.sort_by_key(|call| (!may_have_acted(call), call.effect() != Effect::Acted));
+            for &call in &calls {
+                self.makers.entry((index, call.external_id())).or_insert(call);
+            }
+            self.makers.entry((index, None)).or_insert(*calls.first()?);
+        }
+        let (own, other) =
+            (self.makers.get(&(index, Some(id))).copied(), self.makers[&(index, None)]);
+        own.filter(|own| may_have_acted(own) || !may_have_acted(&other)).or(Some(other))
     }
 
     /// How many comparisons could not be made. A field that never could be is a mistake.

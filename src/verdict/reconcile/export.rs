@@ -77,7 +77,8 @@ pub struct ExportRow {
 }
 
 impl ExportRow {
-    /// A row with this id. One with an empty id counts only as doubt about the action of its key.
+    /// A row with this id. One with an empty id counts only as doubt: about the action of its
+    /// key or, with no key, about all.
     pub fn new(external_id: impl Into<String>) -> Self {
         Self { id: external_id.into(), key: String::new(), values: Vec::new() }
     }

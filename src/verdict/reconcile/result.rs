@@ -14,8 +14,8 @@ impl Reconciliation {
         &self.ids
     }
 
-    /// How many exported ids have no key and no record. While there is one, even a complete export
-    /// cannot show that an action did not happen.
+    /// How many exported objects have no record and no key, or a key of some other kind than the
+    /// records have. While there is one, even a complete export cannot show that nothing was done.
     pub fn unplaced(&self) -> u64 {
         self.unplaced_rows
     }
@@ -63,9 +63,10 @@ impl ReconciledId {
         &self.differences
     }
 
-    /// Whether it is neither matched nor recovered.
+    /// Whether it is on one side only, or a value differs.
     pub fn needs_attention(&self) -> bool {
         !matches!(self.status, IdStatus::Matched | IdStatus::Recovered)
+            || !self.differences.is_empty()
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use jiff::tz::TimeZone;
 use jiff::{Span, SpanRelativeTo, Timestamp, civil};
 use tracing_tool_audit::Effect;
@@ -18,6 +18,7 @@ pub(super) fn time(text: &str) -> Result<SystemTime> {
     if let Ok(time) = text.parse::<Timestamp>() {
         return Ok(time.try_into()?);
     }
+    ensure!(!text.contains('['), "give an offset such as +01:00 with the name of a time zone");
     if let Ok(time) = text.trim_end_matches(" UTC").parse::<civil::DateTime>() {
         return Ok(TimeZone::UTC.to_timestamp(time)?.try_into()?);
     }

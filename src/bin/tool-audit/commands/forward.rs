@@ -1,4 +1,5 @@
-use anyhow::Result;
+use anyhow::{Result, ensure};
+use tracing_tool_audit::journal::Reader;
 use tracing_tool_audit::otlp::{Builder, Counters, Forwarder};
 
 use super::Status;
@@ -6,6 +7,23 @@ use crate::args::ForwardArgs;
 use crate::render;
 
 pub(super) fn run(args: &ForwardArgs) -> Result<Status> {
+    // An empty directory may be one whose service has not started yet.
+    let names: Vec<_> = std::fs::read_dir(&args.dir)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.file_name())
+        .collect();
+    let is_journal = names
+        .iter()
+        .filter_map(|name| name.to_str())
+        .any(|name| name == "recovery.lock" || Reader::is_segment(name));
+    ensure!(
+        is_journal || names.is_empty() || !args.once,
+        "{} is not a journal's directory",
+        args.dir.display()
+    );
+
     let mut builder = Forwarder::builder().with_name(&args.name);
     builder = args.endpoint.iter().fold(builder, Builder::with_endpoint);
     builder = args.protocol.into_iter().fold(builder, Builder::with_protocol);

@@ -47,14 +47,19 @@ pub(super) fn run(args: &ExportArgs, question: &Question) -> Result<Status> {
         export = export.with_comparison(field, scale);
     }
     let joined = report.reconcile(&export).map_err(|error| match error {
-        ReconcileError::SeveralTools(_) => anyhow!("{error}; choose with --tool"),
+        ReconcileError::SeveralTools(tools) => {
+            anyhow!(
+                "an export speaks for one system, and several tools act: {}; choose with --tool",
+                render::list(tools, 30)
+            )
+        }
         ReconcileError::CompleteUntilWhen => anyhow!("--complete needs --until: {error}"),
         _ => anyhow!("--compare: {error}"),
     })?;
     if args.complete && joined.unplaced() > 0 {
         let unplaced = joined.unplaced();
         render::note(&format!(
-            "absence proves nothing here: {unplaced} exported ids have no key and no record, and could be any action's"
+            "absence proves nothing here: {unplaced} rows have no record and no key like ours (see --key-column), so they could be any action's"
         ));
     }
     if joined.uncompared() > 0 {

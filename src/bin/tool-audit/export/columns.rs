@@ -1,6 +1,6 @@
 //! Picks columns, and refuses where there are two ways to.
 
-use anyhow::{Error, Result, anyhow};
+use anyhow::{Error, Result, anyhow, bail};
 use foldhash::HashSet;
 
 use super::table::{Table, same_name};
@@ -29,6 +29,7 @@ impl Table {
 
     pub(super) fn holding_ids(&self, ids: &HashSet<&str>) -> Result<usize> {
         let found = self.holding(ids);
+        found.first().map_or(Ok(()), |&column| self.check_is_not_in_a_list(column))?;
         self.only(&found).ok_or_else(|| match &found[..] {
             [] => self.refuse(
                 "no column holds a recorded external id; name the one that should with --id-column",
@@ -50,6 +51,29 @@ impl Table {
             holds[*column] |= values.contains(cell.text.as_str());
         }
         (0..holds.len()).filter(|&column| holds[column]).collect()
+    }
+
+    /// `invoices.0.id` beside `invoices.1.id` means that the rows are inside one object, and that
+    /// all but one of them would be missed.
+    pub(super) fn check_is_not_in_a_list(&self, column: usize) -> Result<()> {
+        let is_index = |part: &str| part.parse::<usize>().is_ok();
+        let pattern = |name: &str| {
+            name.split('.')
+                .map(|part| if is_index(part) { "[]" } else { part })
+                .collect::<Vec<_>>()
+                .join(".")
+        };
+        let (name, own) = (&self.columns[column], pattern(&self.columns[column]));
+        match own.split_once(".[]") {
+            Some((list, _))
+                if self.columns.iter().any(|other| other != name && pattern(other) == own) =>
+            {
+                bail!(
+                    "the ids are in the list {list:?} inside an object; take that list out first, as with: jq '.{list}'"
+                )
+            }
+            _ => Ok(()),
+        }
     }
 
     pub(super) fn label(&self, column: usize) -> String {

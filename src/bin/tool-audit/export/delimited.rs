@@ -22,7 +22,14 @@ pub(super) fn rows(text: &str, wanted: &Wanted<'_>) -> Result<Vec<Row>> {
     let (mut rows, mut cells) = (Vec::new(), 0);
     for record in reader(text, delimiter.unwrap_or(b',')).records() {
         let record = record?;
-        let mut row = Row::new(record.position().map_or(0, csv::Position::line));
+        // The position is that of the line ends before the record, which the reader passes over.
+        let (line, byte) = record.position().map_or((0, 0), |at| (at.line(), at.byte() as usize));
+        let line_ends = text
+            .get(byte..)
+            .unwrap_or_default()
+            .bytes()
+            .take_while(|byte| matches!(byte, b'\r' | b'\n'));
+        let mut row = Row::new(line + line_ends.filter(|&byte| byte == b'\n').count() as u64);
         for (column, text) in record.iter().enumerate() {
             row.push(column, Leaf { text: text.to_owned(), is_number: false }, &mut cells)?;
         }

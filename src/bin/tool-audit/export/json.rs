@@ -14,6 +14,15 @@ struct Builder {
     cells: usize,
 }
 
+/// Unlike a CSV file whose title is `[Acme] Invoices`.
+pub(super) fn begins(text: &str) -> bool {
+    let mut signs = text.chars().filter(|c| !c.is_whitespace());
+    matches!(
+        (signs.next(), signs.next()),
+        (Some('{'), _) | (Some('['), None | Some('{' | '[' | ']' | '"' | '0'..='9'))
+    )
+}
+
 pub(super) fn table(text: &str) -> Result<Table> {
     let mut builder = Builder::default();
     for value in serde_json::Deserializer::from_str(text).into_iter::<&RawValue>() {
@@ -39,8 +48,14 @@ impl Builder {
             .filter(|_| member("id").is_none() || member("has_more").is_some())
         {
             Some(rows) => {
-                self.table.has_more =
-                    member("has_more").is_some_and(|more| more.get().trim_matches('"') == "true");
+                self.table.has_more = false;
+                for (key, value) in members.iter().filter(|(key, _)| key != "data") {
+                    leaves(value.get(), &mut |path, leaf| {
+                        let path = format!("{key}.{path}").to_lowercase().replace('_', "");
+                        self.table.has_more |=
+                            path.split('.').any(|name| name == "hasmore") && leaf.text == "true";
+                    })?;
+                }
                 rows.into_iter().try_for_each(|row| self.row(row))
             }
             None => self.row(value),

@@ -77,7 +77,7 @@ pub(crate) fn parse(bytes: &[u8], wanted: &Wanted<'_>) -> Result<Exported> {
             ensure!(!text.contains('\0'), "it is not UTF-8 text, CSV, JSON or xlsx");
             match text.trim_start().as_bytes() {
                 [] => bail!("it is empty"),
-                [b'{' | b'[', ..] => json::table(&text)?,
+                _ if json::begins(&text) => json::table(&text)?,
                 _ => header::find(delimited::rows(&text, wanted)?, wanted)?,
             }
         }

@@ -54,6 +54,10 @@ impl Numbers {
     }
 }
 
+pub(super) fn is_amount(text: &str) -> bool {
+    readings(text) != [None, None]
+}
+
 /// With a decimal point, and with a decimal comma.
 fn readings(text: &str) -> [Option<String>; 2] {
     let (mut text, mut signs) = (text, 0);

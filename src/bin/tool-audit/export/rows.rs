@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, ensure};
 use tracing_tool_audit::verdict::ExportRow;
 
-use super::numbers::Numbers;
+use super::numbers::{self, Numbers};
 use super::table::{Row, Table};
 use super::{Exported, Wanted};
 
@@ -25,6 +25,7 @@ pub(super) fn of(table: &Table, wanted: &Wanted<'_>) -> Result<Exported> {
             exported.notes.push(format!("taking the ids from the column {}", table.label(column)));
         })?,
     };
+    table.check_is_not_in_a_list(id_column)?;
     let key_column = wanted.key_column.map(|name| table.named(name, "--key-column")).transpose()?;
     let holding_keys = table.holding(&wanted.keys);
     if let Some(&column) = holding_keys.first()
@@ -34,8 +35,11 @@ pub(super) fn of(table: &Table, wanted: &Wanted<'_>) -> Result<Exported> {
         exported.notes.push(format!("the column {label} holds recorded keys; --key-column {label} finds calls that timed out"));
     }
 
-    let is_data =
-        |row: &&Row| wanted.ids.contains(row.text(id_column)) || !is_remark(row, id_column, table);
+    let is_data = |row: &&Row| {
+        let is_ours =
+            row.texts().any(|text| wanted.ids.contains(text) || wanted.keys.contains(text));
+        is_ours || !is_remark(row, id_column, table)
+    };
     let rows: Vec<_> = table.rows.iter().filter(is_data).collect();
     let with_id = || rows.iter().copied().filter(|row| !row.text(id_column).is_empty());
     let mut values = Vec::new();
@@ -71,15 +75,20 @@ pub(super) fn of(table: &Table, wanted: &Wanted<'_>) -> Result<Exported> {
     Ok(exported)
 }
 
-/// A total, or a sentence across a row of its own.
+/// A total, or a sentence across a row of its own. A customer called Total has an id beside it.
 fn is_remark(row: &Row, id_column: usize, table: &Table) -> bool {
-    let (id, first) =
-        (row.text(id_column).to_lowercase(), row.texts().next().unwrap_or_default().to_lowercase());
-    let labels = |text: &str, total: &str| text.trim_end_matches([':', ' ']) == total;
-    let is_total = TOTALS.iter().any(|total| {
-        labels(&first, total) || labels(&id, total) || id.starts_with(&format!("{total} "))
-    });
-    is_total || (row.cells.len() == 1 && table.columns.len() > 1 && id.contains(' '))
+    let is_total = |text: &str| {
+        let text = text.to_lowercase();
+        TOTALS
+            .iter()
+            .filter_map(|total| text.strip_prefix(total))
+            .any(|rest| rest.is_empty() || rest.starts_with([' ', ':']))
+    };
+    let is_alone = row.cells.len() == 1 && table.columns.len() > 1;
+    match row.text(id_column) {
+        "" => is_alone || row.texts().any(is_total) || row.texts().all(numbers::is_amount),
+        id => is_total(id) || (is_alone && id.contains(' ')),
+    }
 }
 
 fn whole_text(row: &Row, column: usize) -> Result<&str> {

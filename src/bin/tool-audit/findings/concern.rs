@@ -123,7 +123,7 @@ impl Concern {
                 "Look for it in the other system before trying again, or reconcile with its export."
             }
             Gaps => {
-                "Find the rest of that process's log, or see whether it was killed or the calls are still open."
+                "Read more of that process's log; failing that, it was killed or the calls are still open."
             }
             Damaged => "Look at the line: it may be the only trace of a call.",
             InFlight | MissingAttempts | NoExternalId | Unidentified => "",

@@ -87,10 +87,19 @@ impl Answer {
         self.joined.as_ref().map_or(&[], Reconciliation::ids)
     }
 
+    /// The recovered ids that are no finding.
+    pub(crate) fn recovered(&self) -> impl Iterator<Item = Subject<'_>> {
+        self.ids()
+            .iter()
+            .filter(|id| id.status() == IdStatus::Recovered && !id.needs_attention())
+            .map(Subject::Id)
+    }
+
     /// With no concerns given, whether anything needs attention.
     pub(crate) fn fails_on(&self, concerns: &[Concern]) -> bool {
         let concerns = if concerns.is_empty() { Concern::NEEDING_ATTENTION } else { concerns };
-        concerns.iter().any(|concern| self.count(concern.name()) > 0)
+        let of_an_id = |concern| self.ids().iter().any(|id| concern_of_id(id) == Some(concern));
+        concerns.iter().any(|&concern| self.count(concern.name()) > 0 || of_an_id(concern))
     }
 
     /// Each subject that needs attention, once, under its worst concern.
@@ -98,10 +107,7 @@ impl Answer {
         let actions = self.report.actions().filter(|action| action.needs_attention());
         let actions =
             actions.filter_map(|action| Some((concerns(action).min()?, Subject::Action(action))));
-        let ids = self
-            .ids()
-            .iter()
-            .filter_map(|id| Some((Concern::named(id.status().as_str())?, Subject::Id(id))));
+        let ids = self.ids().iter().filter_map(|id| Some((concern_of_id(id)?, Subject::Id(id))));
         let gaps = self.gaps.iter().map(|gap| (Concern::Gaps, Subject::Gap(gap)));
         let damage =
             self.reading.damage.iter().map(|damage| (Concern::Damaged, Subject::Damage(damage)));
@@ -118,4 +124,9 @@ fn names(action: Action<'_>) -> impl Iterator<Item = &'static str> + use<> {
 
 fn concerns(action: Action<'_>) -> impl Iterator<Item = Concern> + use<> {
     names(action).filter_map(Concern::named)
+}
+
+/// A recovered id is a mismatch too, if a value differs.
+fn concern_of_id(id: &ReconciledId) -> Option<Concern> {
+    id.needs_attention().then(|| Concern::named(id.status().as_str()).unwrap_or(Concern::Mismatch))
 }

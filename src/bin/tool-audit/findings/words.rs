@@ -104,7 +104,7 @@ fn story_of_id(id: &ReconciledId) -> String {
             format!("in the export under the key {action}, which no record has")
         }
         IdStatus::OnlyInRecords => format!("recorded by {action}, and not in the export"),
-        IdStatus::Recovered => format!("made by {action}, which never heard the answer"),
+        IdStatus::Recovered => format!("made by {action}, and named in no record"),
         _ => format!("recorded by {action}"),
     };
     for difference in id.differences() {

@@ -26,6 +26,11 @@ pub(crate) use json::{Leaf, leaves, members};
 
 use self::found::{Call, Found};
 use self::progress::Progress;
+use crate::render;
+
+/// Of a journal's files other than its segments.
+const JOURNAL_ENDINGS: [&str; 7] =
+    [".lock", ".inflight", ".cursor", ".forwarding", ".set-aside", ".starting", ".draft"];
 
 /// Adds the records in `paths` to the ledger. One thread parses while this one adds.
 pub(crate) fn read(paths: &[PathBuf], ledger: &mut Ledger) -> Result<Reading> {
@@ -57,7 +62,7 @@ pub(crate) fn read(paths: &[PathBuf], ledger: &mut Ledger) -> Result<Reading> {
 fn read_path(path: &Path, progress: &Progress, found: &mut Found) -> Result<()> {
     if path == Path::new("-") {
         if io::stdin().is_terminal() {
-            crate::render::note(
+            render::note(
                 "reading records from the terminal; name a file or a journal directory instead, or end with Ctrl-D",
             );
         }
@@ -89,25 +94,32 @@ fn read_directory(dir: &Path, progress: &Progress, found: &mut Found) -> Result<
         }
     }
     // Segments that were archived, or logs that were put beside them.
-    let mut others = files_of_records(dir)?;
-    others.retain(|path| {
-        !path.file_name().and_then(|name| name.to_str()).is_some_and(Reader::is_segment)
-    });
-    others.iter().try_for_each(|path| read_path(path, progress, found))
+    let (logs, unread): (Vec<_>, _) = files_in(dir)?.into_iter().partition(|name| is_log(name));
+    let unread: Vec<_> = unread
+        .iter()
+        .filter(|name| !JOURNAL_ENDINGS.iter().any(|ending| name.ends_with(ending)))
+        .collect();
+    if !unread.is_empty() {
+        let (dir, unread) = (dir.display(), render::list(unread, 5));
+        render::note(&format!("{dir}: not reading {unread}; name any that hold records"));
+    }
+    logs.iter()
+        .filter(|name| !Reader::is_segment(name))
+        .try_for_each(|name| read_path(&dir.join(name), progress, found))
 }
 
-fn files_of_records(dir: &Path) -> Result<Vec<PathBuf>> {
-    let mut files = Vec::new();
-    for entry in fs::read_dir(dir).with_context(|| format!("cannot list {}", dir.display()))? {
-        let path = entry?.path();
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
-        let name = name.trim_end_matches(".gz").trim_end_matches(".zst");
-        if [".jsonl", ".ndjson", ".log"].iter().any(|ending| name.ends_with(ending))
-            && !path.is_dir()
-        {
-            files.push(path);
-        }
-    }
-    files.sort();
-    Ok(files)
+/// `app.log`, and what rotation makes of it: `app.log.2.gz`, `app.jsonl-20261225`.
+fn is_log(name: &str) -> bool {
+    let name = name.trim_end_matches(".gz").trim_end_matches(".zst");
+    let name = name.trim_end_matches(|c: char| c.is_ascii_digit() || matches!(c, '.' | '-' | '_'));
+    [".jsonl", ".ndjson", ".log"].iter().any(|ending| name.ends_with(ending))
+}
+
+fn files_in(dir: &Path) -> Result<Vec<String>> {
+    let entries = fs::read_dir(dir).and_then(Iterator::collect::<io::Result<Vec<_>>>);
+    let entries = entries.with_context(|| format!("cannot list {}", dir.display()))?;
+    let mut names: Vec<_> =
+        entries.iter().map(|entry| entry.file_name().to_string_lossy().into_owned()).collect();
+    names.sort();
+    Ok(names)
 }

@@ -54,7 +54,8 @@ impl Objects {
                 let (part, after) =
                     next.split_at(if let End::At(end) = end { end } else { next.len() });
                 let text = open.object.text.to_mut();
-                text.extend(["\n", part]);
+                // With no white space between lines, the last sign is always at the end.
+                text.push_str(part.trim_ascii());
                 ensure!(
                     text.len() <= MAX_LINE_BYTES,
                     "the object from line {} is longer than 16 MiB",
@@ -87,7 +88,7 @@ impl Objects {
                 End::Never => objects.push(object(Cow::Borrowed(text))),
                 End::LaterLine => {
                     let object = Object {
-                        text: Cow::Owned(text.to_owned()),
+                        text: Cow::Owned(text.trim_ascii_end().to_owned()),
                         line: number,
                         last_line: number,
                     };
@@ -107,7 +108,7 @@ impl Open {
         let has_prefix = self.prefix.contains(char::is_alphanumeric)
             && line.bytes().next() == self.prefix.bytes().next();
         let line = if has_prefix { line.get(self.prefix.len()..)? } else { line };
-        let takes_value = match self.object.text.trim_ascii_end().bytes().last()? {
+        let takes_value = match self.object.text.bytes().next_back()? {
             b':' | b'[' => true,
             last => last == b',' && self.brackets.last() == Some(&b'['),
         };

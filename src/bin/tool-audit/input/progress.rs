@@ -46,9 +46,8 @@ impl Progress {
 /// `None` for a pipe.
 fn size(path: &Path) -> Option<u64> {
     if path.is_dir() {
-        return Some(
-            super::files_of_records(path).ok()?.iter().filter_map(|file| size(file)).sum(),
-        );
+        let logs = super::files_in(path).ok()?.into_iter().filter(|name| super::is_log(name));
+        return Some(logs.filter_map(|name| size(&path.join(name))).sum());
     }
     path.metadata().ok().filter(|file| file.is_file()).map(|file| file.len())
 }

@@ -95,7 +95,14 @@ impl Stream<'_> {
         if self.found.count == before
             && !(counted_in_object || objects.is_open() || is_only_punctuation)
         {
-            self.found.skip(1);
+            match text.contains(r#""tool_audit":"#) {
+                true => self.found.damage(
+                    self.name,
+                    number,
+                    &"the end of a record whose beginning is missing",
+                ),
+                false => self.found.skip(1),
+            }
         }
         Ok(())
     }

@@ -5,7 +5,6 @@ use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
 use askama::Template;
-use tracing_tool_audit::verdict::IdStatus;
 
 use super::View;
 use super::summary::{self, Total};
@@ -39,15 +38,14 @@ struct Card {
 pub(super) fn write(answer: &Answer, view: View, path: &Path) -> io::Result<()> {
     let findings = answer.findings();
     let lists_settled = view == View::Timelines || answer.report.actions().len() <= MOST_SETTLED;
-    let recovered =
-        answer.ids().iter().filter(|id| id.status() == IdStatus::Recovered).map(Subject::Id);
     let settled = answer
         .report
         .actions()
         .filter(|action| lists_settled && !action.needs_attention())
         .map(Subject::Action);
     let needing = findings.iter().map(|&(concern, subject)| (Some(concern), subject));
-    let mut subjects = needing.chain(recovered.chain(settled).map(|subject| (None, subject)));
+    let mut subjects =
+        needing.chain(answer.recovered().chain(settled).map(|subject| (None, subject)));
     let cards = subjects.by_ref().take(MOST_CARDS).map(|(concern, subject)| {
         let told = Told::new(concern, subject);
         Card {

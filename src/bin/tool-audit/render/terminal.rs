@@ -5,7 +5,6 @@ use std::io::{self, Write};
 use anstream::{AutoStream, ColorChoice};
 use anstyle::{AnsiColor, Style};
 use tracing_tool_audit::Effect;
-use tracing_tool_audit::verdict::IdStatus;
 
 use super::summary;
 use super::text::short;
@@ -39,9 +38,7 @@ pub(super) fn findings(out: &mut dyn Write, answer: &Answer, all: bool) -> io::R
     }
     screen.findings(&findings)?;
 
-    let recovered = answer.ids().iter().filter(|id| id.status() == IdStatus::Recovered);
-    screen
-        .quiet_list("Found in the export", recovered.map(|id| Told::new(None, Subject::Id(id))))?;
+    screen.quiet_list("Found in the export", answer.recovered().map(|id| Told::new(None, id)))?;
     if all || answer.report.actions().len() <= MOST_QUIET_LINES {
         screen.quiet_list(
             "Settled",

@@ -28,8 +28,12 @@ pub(super) fn short(text: &str, chars: usize) -> String {
 /// "a, b, c and 7 more".
 pub(crate) fn list(items: impl IntoIterator<Item: Display>, most: usize) -> String {
     let mut items = items.into_iter();
-    let shown =
-        items.by_ref().take(most).map(|item| item.to_string()).collect::<Vec<_>>().join(", ");
+    let shown = items
+        .by_ref()
+        .take(most)
+        .map(|item| visible(&item.to_string()))
+        .collect::<Vec<_>>()
+        .join(", ");
     match items.count() {
         0 => shown,
         more => format!("{shown} and {more} more"),
