@@ -1,0 +1,10 @@
+//! The examples' own code on the real crates. One test binary, since each takes long to link.
+
+mod axum_service;
+mod custom_span;
+mod manual;
+mod mcp;
+mod pooled_connection;
+mod retries;
+mod rig_tools;
+mod support;
