@@ -1,15 +1,17 @@
+use std::borrow::Cow;
+
 /// A decimal number of any size, exactly: 250, 250.0 and 2.5e2 are equal, and two ids of twenty
 /// digits are not.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Decimal {
+pub(crate) struct Decimal<'a> {
     pub(crate) negative: bool,
     /// With no zero at either end, so none at all for zero.
-    pub(crate) digits: String,
+    pub(crate) digits: Cow<'a, str>,
     pub(crate) exponent: i64,
 }
 
-impl Decimal {
-    pub(crate) fn parse(text: &str) -> Option<Self> {
+impl<'a> Decimal<'a> {
+    pub(crate) fn parse(text: &'a str) -> Option<Self> {
         let (negative, text) = text
             .strip_prefix('-')
             .map_or((false, text.trim_start_matches('+')), |rest| (true, rest));
@@ -18,13 +20,18 @@ impl Decimal {
             None => (text, 0),
         };
         let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
-        let mut digits = [whole, fraction].concat();
-        if digits.is_empty() || !digits.bytes().all(|byte| byte.is_ascii_digit()) {
+        if whole.len() + fraction.len() == 0
+            || !whole.bytes().chain(fraction.bytes()).all(|byte| byte.is_ascii_digit())
+        {
             return None;
         }
-        let trailing_zeros = digits.len() - digits.trim_end_matches('0').len();
-        digits.truncate(digits.len() - trailing_zeros);
-        digits.drain(..digits.len() - digits.trim_start_matches('0').len());
+        let fraction = fraction.trim_end_matches('0');
+        let significant = if fraction.is_empty() { whole.trim_end_matches('0') } else { whole };
+        let trailing_zeros = whole.len() - significant.len();
+        let digits = match (significant.trim_start_matches('0'), fraction) {
+            (digits, "") | ("", digits) => Cow::Borrowed(digits.trim_start_matches('0')),
+            (whole, fraction) => Cow::Owned([whole, fraction].concat()),
+        };
         if digits.is_empty() {
             return Some(Self { negative: false, digits, exponent: 0 });
         }
@@ -51,6 +58,8 @@ impl Decimal {
                 total.checked_add(if part.negative { -size } else { size })
             },
         )?;
-        Self::parse(&format!("{total}e{exponent}"))
+        let text = format!("{total}e{exponent}");
+        let Decimal { negative, digits, exponent } = Decimal::parse(&text)?;
+        Some(Self { negative, digits: digits.into_owned().into(), exponent })
     }
 }

@@ -7,7 +7,8 @@ use anyhow::{Context, Result};
 use crate::process::output;
 use crate::subjects;
 
-const TIMES: u32 = 5000;
+const TIMES: u32 = 10_000;
+const ROUND: usize = 20;
 
 pub(crate) fn child(subject: &str, work: &str, times: u32) -> Result<()> {
     subjects::install(subject, std::path::Path::new(""))?;
@@ -17,7 +18,13 @@ pub(crate) fn child(subject: &str, work: &str, times: u32) -> Result<()> {
         _ if subject == "json-subscriber" => subjects::call_and_event,
         _ => subjects::call,
     };
-    (0..times).for_each(|_| work());
+    // What the allocator does for the fmt layer swings by hundreds of instructions with how the heap
+    // happens to lie. Keeping and freeing odd blocks along the way averages that out.
+    let mut blocks = vec![Vec::<u8>::new(); 64];
+    for round in 0..times as usize / ROUND {
+        blocks[round * 7 % 64] = std::hint::black_box(Vec::with_capacity(8 + round * 8191 % 1500));
+        (0..ROUND).for_each(|_| work());
+    }
     Ok(())
 }
 

@@ -64,28 +64,33 @@ pub(crate) fn run() -> Result<()> {
         |actions| checked(usage(&tool_audit, |command| command.arg("report").arg(&path))?, actions);
 
     let actions = write_records(&path, 1_000_000, Shape::Usual)?;
-    let (mut ours, mut theirs) = (Vec::new(), Vec::new());
+    let group_by = |columns| {
+        let script = repository("benches/group_by.py");
+        checked(usage(&python, |command| command.arg(script).arg(columns).arg(&path))?, actions)
+    };
+    let mut runs = [(); 3].map(|()| Vec::new());
     for _ in 0..5 {
-        ours.push(report(actions)?);
-        theirs.push(checked(
-            usage(&python, |command| command.arg(repository("benches/group_by.py")).arg(&path))?,
-            actions,
-        )?);
+        runs[0].push(report(actions)?);
+        runs[1].push(group_by("actions")?);
+        runs[2].push(group_by("counts")?);
     }
-    let [ours, theirs] = [ours, theirs].map(|runs| median(runs, |run| run.seconds));
+    let [ours, all_columns, only_counts] = runs.map(|runs| median(runs, |run| run.seconds));
     let megabytes = path.metadata()?.len() / 1_000_000;
     println!(
-        "\n| A million records: {megabytes} MB, {actions} actions | Seconds | Peak MiB |\n|---|--:|--:|"
+        "\n| A million records: {megabytes} MB, {actions} actions | Seconds | Peak MiB | Against ours |"
     );
     println!(
-        "| tool-audit report | {:.2} | {:.0} |\n| DuckDB | {:.2} | {:.0} |",
-        ours.seconds, ours.peak_mib, theirs.seconds, theirs.peak_mib
+        "|---|--:|--:|--:|\n| tool-audit report | {:.2} | {:.0} | |",
+        ours.seconds, ours.peak_mib
     );
-    println!(
-        "| DuckDB against ours | {:.1} times | {:.1} times |",
-        theirs.seconds / ours.seconds,
-        theirs.peak_mib / ours.peak_mib
-    );
+    for (name, Usage { seconds, peak_mib, .. }) in
+        [("the report's columns", all_columns), ("counts only", only_counts)]
+    {
+        let (time, memory) = (seconds / ours.seconds, peak_mib / ours.peak_mib);
+        println!(
+            "| DuckDB, {name} | {seconds:.2} | {peak_mib:.0} | {time:.1} times the time, {memory:.1} times the memory |"
+        );
+    }
 
     println!(
         "\n| Seconds for `report` | 100,000 records | 1,000,000 records | Growth |\n|---|--:|--:|--:|"

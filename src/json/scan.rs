@@ -21,13 +21,18 @@ pub(crate) struct Quoted<'a> {
 }
 
 impl<'a> Quoted<'a> {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn text(self) -> Cow<'a, str> {
         if self.escaped {
-            Cow::Owned(serde_json::from_str(self.raw).unwrap_or_default())
+            Cow::Owned(self.unescaped())
         } else {
             Cow::Borrowed(&self.raw[1..self.raw.len() - 1])
         }
+    }
+
+    #[cold]
+    fn unescaped(self) -> String {
+        serde_json::from_str(self.raw).unwrap_or_default()
     }
 }
 
@@ -60,7 +65,7 @@ impl<'a> Scanner<'a> {
         self.peek().is_none().then_some(())
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn string(&mut self) -> Option<Quoted<'a>> {
         self.expect(b'"')?;
         let start = self.at - 1;
@@ -103,6 +108,25 @@ impl<'a> Scanner<'a> {
             scanner.expect(b':')?;
             member(scanner, key)
         })
+    }
+
+    /// Steps inside an object whose first members the caller takes with [`word`](Self::word), until
+    /// it calls [`rest_of_object`](Self::rest_of_object).
+    pub(crate) fn descend(&mut self) -> Option<()> {
+        self.depth_left.checked_sub(1).map(|depth_left| self.depth_left = depth_left)
+    }
+
+    pub(crate) fn rest_of_object(
+        &mut self,
+        mut member: impl FnMut(&mut Self, Quoted<'a>) -> Option<()>,
+    ) -> Option<()> {
+        while self.expect(b',').is_some() {
+            let key = self.string()?;
+            self.expect(b':')?;
+            member(self, key)?;
+        }
+        self.depth_left += 1;
+        self.expect(b'}')
     }
 
     /// Calls `item` at each item. It has to consume it.
@@ -175,7 +199,9 @@ impl<'a> Scanner<'a> {
         (0..4).try_fold(0, |unit, _| Some(unit * 16 + char::from(self.next_byte()?).to_digit(16)?))
     }
 
-    fn word(&mut self, word: &str) -> Option<()> {
+    /// Takes exactly this text, if it comes next.
+    #[inline(always)]
+    pub(crate) fn word(&mut self, word: &str) -> Option<()> {
         let found = self.text.as_bytes()[self.at..].starts_with(word.as_bytes());
         found.then(|| self.at += word.len())
     }

@@ -113,8 +113,9 @@ impl AuditLayer {
             if panicking() {
                 call.unwinding.close();
             }
-            // An ancestor may have recorded its run since the call opened.
-            self.inherit(&mut call, ancestors);
+            if call.may_inherit_more() {
+                self.inherit(&mut call, ancestors);
+            }
             let said_nothing = !call.has_outcome();
             call.finish(&self.policy);
             let Call { record, line, tickets, .. } = &mut *call;
@@ -142,10 +143,14 @@ impl AuditLayer {
 
     /// Brings the journals up to date with an open call, and lets go of it.
     #[inline]
-    fn track(&self, mut call: MutexGuard<'_, Call>) {
-        if !(self.delivery.tracks_open_calls() && call.is_tool_call()) {
-            return;
+    fn track(&self, call: MutexGuard<'_, Call>) {
+        if self.delivery.tracks_open_calls() && call.is_tool_call() {
+            self.track_in_journals(call);
         }
+    }
+
+    #[inline(never)]
+    fn track_in_journals(&self, mut call: MutexGuard<'_, Call>) {
         call.encode_interrupted(&self.policy);
         let Call { line, tickets, .. } = &mut *call;
         let tracked = self.delivery.track(tickets, line);
@@ -155,6 +160,7 @@ impl AuditLayer {
 
     fn inherit(&self, call: &mut Call, ancestors: Ancestors<'_>) {
         for id in ancestors {
+            call.has_ancestors = true;
             self.inherit_trace_id(call, &id);
             if let Some(ancestor) = self.table.get(&id) {
                 call.inherit(&lock(&ancestor.call));
@@ -188,8 +194,8 @@ impl AuditLayer {
         if self.callsites.plan(metadata, &self.policy).warn_of_no_outcome.swap(false, Relaxed) {
             let message = format!(
                 "{} cannot take an outcome, since tracing ignores fields that were not declared. \
-                 Add `outcome = tracing::field::Empty`, make it with tool_call!, or use \
-                 `ToolCall::current().outcome(…)`",
+                 Call `ToolCall::current().outcome(…)` inside it or, if the span is yours, declare \
+                 `outcome = tracing::field::Empty`",
                 place(metadata)
             );
             reentry::guard(|| self.report(&Error::new(ErrorKind::Setup, message)));

@@ -50,6 +50,7 @@ impl Table {
         self.shard(id).length.load(Ordering::Acquire) != 0
     }
 
+    #[inline]
     pub(super) fn get(&self, id: &span::Id) -> Option<Tracked> {
         self.may_have(id).then(|| lock(&self.shard(id).spans).get(&id.into_u64()).cloned())?
     }

@@ -40,14 +40,13 @@ impl FromStr for Record {
 
     fn from_str(text: &str) -> Result<Self, ParseError> {
         let mut decoder = Decoder {
-            record: Record::in_slots(Slots::with_capacity(text.len() / 2)),
+            record: Record::in_slots(Slots::with_capacity(text.len().min(320) * 2 / 3)),
             version: None,
             required: 0,
             first_key_is_ours: None,
         };
         let mut scanner = Scanner::new(text);
-        let is_object =
-            scanner.object(|scanner, key| decoder.member(&key.text(), scanner)).is_some();
+        let is_object = decoder.object(&mut scanner).is_some();
         let is_record = decoder.version.is_some() || decoder.required == ALL_REQUIRED;
         let is_torn_start =
             || text.trim_end().len() > 2 && r#"{"run_id":"#.starts_with(text.trim_end());
@@ -78,7 +77,31 @@ struct Decoder {
 }
 
 impl Decoder {
-    #[inline]
+    fn object(&mut self, scanner: &mut Scanner<'_>) -> Option<()> {
+        if scanner.word(r#"{"run_id":"#).is_none() {
+            return scanner.object(|scanner, key| self.any_member(&key.text(), scanner));
+        }
+        scanner.descend()?;
+        self.member("run_id", scanner)?;
+        // Our own lines have their keys in this order, which saves scanning and matching them.
+        macro_rules! in_order {
+            ($($key:literal)*) => {$(
+                if scanner.word(concat!(",\"", $key, "\":")).is_some() {
+                    self.member($key, scanner)?;
+                }
+            )*};
+        }
+        in_order!("node" "tool" "arguments" "idempotency_key" "attempt" "outcome" "external_id");
+        in_order!("duration_ms" "effect" "started_at" "record_id" "tool_audit");
+        scanner.rest_of_object(|scanner, key| self.any_member(&key.text(), scanner))
+    }
+
+    #[inline(never)]
+    fn any_member(&mut self, key: &str, scanner: &mut Scanner<'_>) -> Option<()> {
+        self.member(key, scanner)
+    }
+
+    #[inline(always)]
     fn member(&mut self, key: &str, scanner: &mut Scanner<'_>) -> Option<()> {
         self.first_key_is_ours
             .get_or_insert(matches!(key, "run_id" | "tool" | "tool_audit" | "arguments"));

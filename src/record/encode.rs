@@ -37,6 +37,7 @@ impl Record {
     }
 
     /// Appends the slot's value as JSON.
+    #[inline(always)]
     pub(crate) fn encode_slot(&self, out: &mut String, slot: Slot) {
         match self.slots.get(slot) {
             None => out.push_str("null"),

@@ -42,11 +42,11 @@ impl Slot {
 
 /// A record's texts in one buffer, so that a record costs one allocation and a reused one none.
 ///
-/// An empty text is the same as none.
+/// An empty text is the same as none, and so is one that would take the buffer past 4 GiB.
 #[derive(Clone, Default)]
 pub(crate) struct Slots {
     text: String,
-    ranges: [(usize, usize); Slot::ALL.len()],
+    ranges: [(u32, u32); Slot::ALL.len()],
     /// The slots that hold JSON rather than plain text.
     json: u16,
 }
@@ -59,7 +59,7 @@ impl Slots {
     #[inline]
     pub(crate) fn get(&self, slot: Slot) -> Option<&str> {
         let (start, end) = self.ranges[slot as usize];
-        if start == end { None } else { self.text.get(start..end) }
+        if start == end { None } else { self.text.get(start as usize..end as usize) }
     }
 
     #[inline]
@@ -88,7 +88,10 @@ impl Slots {
         self.remove(slot);
         let start = self.text.len();
         append(&mut self.text);
-        self.ranges[slot as usize] = (start, self.text.len());
+        if u32::try_from(self.text.len()).is_err() {
+            self.text.truncate(start);
+        }
+        self.ranges[slot as usize] = (start as u32, self.text.len() as u32);
     }
 
     /// Sets the slot to the JSON that `append` adds to the buffer.
@@ -109,10 +112,11 @@ impl Slots {
     }
 
     /// Takes the old text out, so that a field recorded again and again does not grow the buffer.
+    #[cold]
     fn close_gap(&mut self, slot: Slot) {
         let (start, end) = std::mem::take(&mut self.ranges[slot as usize]);
         self.json &= !slot.bit();
-        self.text.drain(start..end);
+        self.text.drain(start as usize..end as usize);
         for range in self.ranges.iter_mut().filter(|range| range.0 >= end) {
             *range = (range.0 - (end - start), range.1 - (end - start));
         }

@@ -72,7 +72,7 @@ fn value(scanner: &mut Scanner<'_>) -> Option<u64> {
             combined = match Decimal::parse(text) {
                 Some(number) => {
                     let scale = number.exponent.cast_unsigned() << 1 | u64::from(number.negative);
-                    hash(scale << 8 | u64::from(b'0'), number.digits)
+                    hash(scale << 8 | u64::from(b'0'), &*number.digits)
                 }
                 None => hash(1, text),
             };

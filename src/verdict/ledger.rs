@@ -6,6 +6,7 @@ use foldhash::HashMap;
 
 use super::bounds::{Judge, Judged};
 use super::fingerprint::{self, Fingerprint};
+use super::identity::Identity;
 use super::rows::{Compact, Row, RowId, Store, Symbol, Text};
 use super::wrappers::Wrappers;
 use super::{Report, Rules, lookalikes, sequence};
@@ -22,8 +23,8 @@ pub struct Ledger {
     rows: Vec<Row>,
     /// By row, where the rules compare only some arguments.
     some_arguments: Vec<Option<Fingerprint>>,
-    action_by_identity: HashMap<[u64; 2], u32>,
-    actions: u32,
+    /// By row. Sorting them once is quicker than a hash map of a million keys.
+    identities: Vec<Identity>,
     wrappers: Wrappers,
     read_only: HashMap<Symbol, bool>,
     scratch: Vec<u8>,
@@ -38,8 +39,7 @@ impl Ledger {
             store: Store::new(),
             rows: Vec::new(),
             some_arguments: Vec::new(),
-            action_by_identity: HashMap::default(),
-            actions: 0,
+            identities: Vec::new(),
             wrappers: Wrappers::default(),
             read_only: HashMap::default(),
             scratch: Vec::new(),
@@ -62,7 +62,9 @@ impl Ledger {
     }
 
     fn push(&mut self, record: &Record, open: bool) {
-        let tool = self.store.intern(record.tool());
+        let (tool, node, outcome) =
+            self.rows.last().map(|last| (last.tool, last.node, last.outcome)).unwrap_or_default();
+        let tool = self.store.intern(record.tool(), tool);
         let read_only = record.is_read_only() || self.is_declared_read_only(tool, record);
         let arguments = record.arguments().and_then(fingerprint::of_json);
         if !self.rules.same.is_empty() {
@@ -81,11 +83,10 @@ impl Ledger {
         let texts =
             [record.idempotency_key(), record.run_id(), record.external_id(), line.as_deref()];
         let row = Row {
-            action: self.action(identity),
             id: record.record_id().map(|id| self.row_id(id)).unwrap_or_default(),
             tool,
-            node: self.store.intern(record.node()),
-            outcome: self.store.intern(record.outcome()),
+            node: self.store.intern(record.node(), node),
+            outcome: self.store.intern(record.outcome(), outcome),
             texts: self.store.push(texts),
             arguments,
             attempt: Compact::unsigned(record.attempt),
@@ -97,6 +98,7 @@ impl Ledger {
             is_cut: record.arguments().is_some_and(|arguments| arguments.contains(CUT_PREFIX)),
             stands_alone: identity.is_none(),
         };
+        self.identities.push(Identity::new(identity, self.rows.len() as u32));
         self.rows.push(row);
     }
 
@@ -108,7 +110,11 @@ impl Ledger {
 
     fn row_id(&mut self, id: &str) -> RowId {
         let (writer, sequence) = split_id(id).unwrap_or((id, 0));
-        RowId { writer: self.store.intern(Some(writer)), sequence: NonZeroU64::new(sequence) }
+        let likely = self.rows.last().map(|last| last.id.writer).unwrap_or_default();
+        RowId {
+            writer: self.store.intern(Some(writer), likely),
+            sequence: NonZeroU64::new(sequence),
+        }
     }
 
     /// What all records of one action share, if this record has it.
@@ -127,40 +133,27 @@ impl Ledger {
         ))
     }
 
-    fn action(&mut self, identity: Option<u128>) -> u32 {
-        let new = self.actions;
-        let action = identity.map_or(new, |identity| {
-            *self
-                .action_by_identity
-                .entry([identity as u64, (identity >> 64) as u64])
-                .or_insert(new)
-        });
-        self.actions += u32::from(action == new);
-        action
-    }
-
     /// Gives each action its verdict.
     pub fn judge(self) -> Report {
-        let Self { rules, store, rows, some_arguments, wrappers, action_by_identity, .. } = self;
-        drop(action_by_identity);
+        let Self { rules, store, rows, some_arguments, wrappers, identities, .. } = self;
+        let (action_of, count) = Identity::actions(identities);
         let (mut order, gaps) = sequence::without_copies(&rows, &store);
         let records = order.len() as u64;
         order.retain(|&row| !wrappers.is_wrapper(&rows[row as usize], &rows, &store));
         let in_time = |a: u32, b: u32| in_time_order(&rows[a as usize], &rows[b as usize], &store);
-        // Actions are numbered as they first appear, so a stable sort finds long sorted runs.
-        order.sort_by_key(|&row| rows[row as usize].action);
+        // Actions go by their first row, so a stable sort finds long sorted runs.
+        order.sort_by_key(|&row| action_of[row as usize]);
 
         let mut judge = Judge::new(&rows, &store, &rules);
-        let mut actions: Vec<Judged> = Vec::with_capacity(self.actions as usize);
+        let mut actions: Vec<Judged> = Vec::with_capacity(count);
         let mut start = 0;
-        for members in
-            order.chunk_by_mut(|&a, &b| rows[a as usize].action == rows[b as usize].action)
-        {
+        for members in order.chunk_by_mut(|&a, &b| action_of[a as usize] == action_of[b as usize]) {
             members.sort_unstable_by(|&a, &b| in_time(a, b));
             actions.push(judge.action(start, members));
             start += members.len() as u32;
         }
-        actions.sort_by(|a, b| in_time(order[a.start as usize], order[b.start as usize]));
+        drop(action_of);
+        actions.sort_unstable_by(|a, b| in_time(order[a.start as usize], order[b.start as usize]));
         let compared = |row: u32| {
             some_arguments.get(row as usize).copied().unwrap_or(rows[row as usize].arguments)
         };

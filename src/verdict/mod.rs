@@ -25,6 +25,7 @@
 mod action;
 mod bounds;
 mod fingerprint;
+mod identity;
 mod ledger;
 mod lookalikes;
 mod names;

@@ -20,7 +20,6 @@ pub(super) struct RowId {
 }
 
 pub(super) struct Row {
-    pub(super) action: u32,
     pub(super) id: RowId,
     pub(super) tool: Symbol,
     pub(super) node: Symbol,
@@ -93,8 +92,17 @@ impl Store {
         Self { text: String::new(), symbols: vec!["".into()], by_text: HashMap::default() }
     }
 
-    pub(super) fn intern(&mut self, text: Option<&str>) -> Symbol {
-        let Some(text) = text else { return Symbol::default() };
+    /// `likely` is tried first, since a record is often like the one before it.
+    #[inline]
+    pub(super) fn intern(&mut self, text: Option<&str>, likely: Symbol) -> Symbol {
+        match text {
+            None => Symbol::default(),
+            Some(text) if *self.symbols[likely.0 as usize] == *text => likely,
+            Some(text) => self.look_up(text),
+        }
+    }
+
+    fn look_up(&mut self, text: &str) -> Symbol {
         if let Some(&symbol) = self.by_text.get(text) {
             return symbol;
         }

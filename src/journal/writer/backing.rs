@@ -5,7 +5,7 @@
 //! that overwrite in place, and only as far as it has been written.
 
 use std::fs::File;
-use std::io::{self, Seek, SeekFrom, Write};
+use std::io::{self, Write};
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
@@ -82,8 +82,14 @@ impl Backing {
     }
 }
 
+#[cfg(unix)]
+fn write_at(file: &File, offset: usize, bytes: &[u8]) -> io::Result<()> {
+    std::os::unix::fs::FileExt::write_all_at(file, bytes, offset as u64)
+}
+
+#[cfg(not(unix))]
 fn write_at(mut file: &File, offset: usize, bytes: &[u8]) -> io::Result<()> {
-    file.seek(SeekFrom::Start(offset as u64))?;
+    io::Seek::seek(&mut file, io::SeekFrom::Start(offset as u64))?;
     file.write_all(bytes)
 }
 

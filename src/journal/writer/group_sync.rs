@@ -1,5 +1,5 @@
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+use std::sync::{Condvar, Mutex, PoisonError};
 
 use crate::Error;
 use crate::unwind::lock;
@@ -7,14 +7,15 @@ use crate::unwind::lock;
 /// Lets the threads that wait for a sync share the next one.
 #[derive(Default)]
 pub(super) struct GroupSync {
-    requests: AtomicU64,
     failures: AtomicU64,
-    served: Mutex<Served>,
+    rounds: Mutex<Rounds>,
+    round_ended: Condvar,
 }
 
 #[derive(Default)]
-struct Served {
-    up_to: u64,
+struct Rounds {
+    begun: u64,
+    ended: u64,
     last_failure: Option<Error>,
 }
 
@@ -35,16 +36,25 @@ impl GroupSync {
         mark: Mark,
         sync: impl FnOnce() -> Result<(), Error>,
     ) -> Result<(), Error> {
-        let request = self.requests.fetch_add(1, SeqCst) + 1;
-        let mut served = lock(&self.served);
-        if served.up_to < request {
-            served.up_to = self.requests.load(SeqCst);
-            if let Err(error) = sync() {
-                served.last_failure = Some(error);
+        let mut rounds = lock(&self.rounds);
+        // A round that is running may have begun before the caller's write.
+        let needed = rounds.begun + 1;
+        while rounds.ended < needed && rounds.begun > rounds.ended {
+            rounds = self.round_ended.wait(rounds).unwrap_or_else(PoisonError::into_inner);
+        }
+        if rounds.ended < needed {
+            rounds.begun = needed;
+            drop(rounds);
+            let synced = sync();
+            rounds = lock(&self.rounds);
+            rounds.ended = needed;
+            if let Err(error) = synced {
+                rounds.last_failure = Some(error);
                 self.failures.fetch_add(1, SeqCst);
             }
+            self.round_ended.notify_all();
         }
-        served
+        rounds
             .last_failure
             .clone()
             .filter(|_| self.failures.load(SeqCst) != mark.0)

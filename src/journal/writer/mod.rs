@@ -12,7 +12,7 @@ use std::collections::VecDeque;
 use std::fs::File;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Instant;
 
 pub(crate) use cells::Ticket;
@@ -30,6 +30,7 @@ use crate::unwind::lock;
 
 /// With very small segments, the files that wait for a sync could use up the process's descriptors.
 const MAX_UNSYNCED_FILES: usize = 32;
+const SPINS: u32 = 200;
 const MAX_NOTES: usize = 64;
 
 pub(crate) struct Writer {
@@ -109,7 +110,7 @@ impl Writer {
     /// Writes a closed call's record, and only then clears its entries.
     pub(crate) fn append(&self, ticket: Ticket, line: &str) -> Result<(), Error> {
         let mark = self.group_sync.mark();
-        let mut log = lock(&self.log);
+        let mut log = self.lock_log_soon();
         if let Err(error) = self.write(&mut log, line) {
             return Err(self.hold_back(&mut log, ticket, line, error));
         }
@@ -121,6 +122,17 @@ impl Writer {
         }
         lock(&self.cells).clear(ticket);
         Ok(())
+    }
+
+    /// The log is held for one write, which takes less time than going to sleep and being woken.
+    fn lock_log_soon(&self) -> MutexGuard<'_, Log> {
+        for _ in 0..SPINS {
+            if let Ok(log) = self.log.try_lock() {
+                return log;
+            }
+            std::hint::spin_loop();
+        }
+        lock(&self.log)
     }
 
     /// Puts on the disk all that has been written.

@@ -23,6 +23,7 @@ pub(super) struct Call {
     /// Its place in each journal.
     pub(super) tickets: Vec<Ticket>,
     pub(super) unwinding: Unwinding,
+    pub(super) has_ancestors: bool,
     arguments: Members,
     fields: Members,
     opened: Option<Instant>,
@@ -54,6 +55,7 @@ impl Call {
             line,
             tickets,
             unwinding: Unwinding::default(),
+            has_ancestors: false,
             arguments: Members::default(),
             fields: Members::default(),
             opened: None,
@@ -80,6 +82,11 @@ impl Call {
         if self.record.slots.has(Slot::Outcome) {
             self.settled = Some(Instant::now());
         }
+    }
+
+    /// An ancestor may record its run after the call has opened.
+    pub(super) fn may_inherit_more(&self) -> bool {
+        self.has_ancestors && !INHERITED.into_iter().all(|slot| self.record.slots.has(slot))
     }
 
     /// Takes what this call lacks from an ancestor. The nearest ancestor comes first.

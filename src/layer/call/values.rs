@@ -6,9 +6,17 @@ use crate::layer::fields::{Key, Policy, Role, Value};
 use crate::record::{REDACTED, Slot, whole_number};
 
 impl Call {
+    #[inline]
     pub(crate) fn set(&mut self, role: Role, value: Value<'_>, policy: &Policy) {
         match role {
             Role::Key(key) => self.set_key(key, value, policy),
+            other => self.set_other(other, value, policy),
+        }
+    }
+
+    #[inline(never)]
+    fn set_other(&mut self, role: Role, value: Value<'_>, policy: &Policy) {
+        match role {
             Role::FrameworkOutcome if self.own_outcome => {}
             Role::FrameworkOutcome => self.record.slots.set(Slot::Outcome, value.text()),
             Role::ErrorType(name) => {
@@ -20,10 +28,11 @@ impl Call {
                 self.arguments.set(name, member(name, value, policy));
             }
             Role::Field(name) => self.set_field(name, value, policy),
-            Role::Argument(_) | Role::Ignored => {}
+            Role::Key(_) | Role::Argument(_) | Role::Ignored => {}
         }
     }
 
+    #[inline]
     fn set_key(&mut self, key: Key, value: Value<'_>, policy: &Policy) {
         let text = value.text();
         let slot = match key {
@@ -51,6 +60,7 @@ impl Call {
         self.record.slots.set(slot, text);
     }
 
+    #[inline(never)]
     fn set_arguments(&mut self, value: Value<'_>, policy: &Policy) {
         if !policy.keep_arguments {
             return;
@@ -63,6 +73,7 @@ impl Call {
         });
     }
 
+    #[inline(never)]
     fn set_attempt(&mut self, value: Value<'_>, policy: &Policy) {
         self.record.attempt = whole_number(value.text());
         // What is no count is not made into one, and not lost either.
@@ -72,6 +83,7 @@ impl Call {
         }
     }
 
+    #[inline(never)]
     fn set_error(&mut self, from: ErrorFrom, value: Value<'_>, policy: &Policy) {
         let text = if matches!(value, Value::Literal("false")) { "" } else { value.text() };
         if text.is_empty() && from == self.error_from {
@@ -90,6 +102,7 @@ impl Call {
     }
 
     /// Brings the record's `arguments` and `fields` up to date with their members.
+    #[inline]
     pub(super) fn gather_members(&mut self) {
         let slots = &mut self.record.slots;
         if self.arguments.take_changed() {

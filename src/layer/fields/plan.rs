@@ -123,6 +123,8 @@ fn usual_role(name: &'static str) -> Role {
         "call_id" | "gen_ai.tool.call.id" => Key::CallId,
         "read_only" => Key::ReadOnly,
         "gen_ai.tool.call.outcome" => return Role::FrameworkOutcome,
+        // What a tool gave back can be large and private, and says nothing of how often it acted.
+        "gen_ai.tool.call.result" => return Role::Ignored,
         "error.type" | "gen_ai.tool.error.type" => return Role::ErrorType(name),
         _ => {
             let argument =

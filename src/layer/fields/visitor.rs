@@ -3,6 +3,7 @@ use std::fmt::{self, Write};
 
 use tracing::field::{Field, Visit};
 
+use super::mapping::Convert;
 use super::{Plan, Role, debug_text};
 use crate::hex;
 use crate::unwind::contain;
@@ -48,17 +49,22 @@ impl<'a, F: FnMut(Role, Value<'_>)> Visitor<'a, F> {
         Self { plan, set, failed: None }
     }
 
-    #[inline]
+    #[inline(always)]
     fn set(&mut self, field: &Field, value: Value<'_>) {
         match self.plan.fields.get(field.index()) {
             None | Some((Role::Ignored, _)) => {}
-            Some((role, Some(convert))) if !matches!(value, Value::Null) => {
-                match contain(|| convert(value.text())) {
-                    Ok(text) => (self.set)(*role, text.as_deref().map_or(Value::Null, Value::Text)),
-                    Err(panic) => self.failed = Some((field.name(), panic)),
-                }
-            }
-            Some((role, _)) => (self.set)(*role, value),
+            Some((role, None)) => (self.set)(*role, value),
+            Some((role, Some(convert))) => self.set_converted(field, *role, value, convert),
+        }
+    }
+
+    #[cold]
+    fn set_converted(&mut self, field: &Field, role: Role, value: Value<'_>, convert: &Convert) {
+        let converted =
+            if matches!(value, Value::Null) { Ok(None) } else { contain(|| convert(value.text())) };
+        match converted {
+            Ok(text) => (self.set)(role, text.as_deref().map_or(Value::Null, Value::Text)),
+            Err(panic) => self.failed = Some((field.name(), panic)),
         }
     }
 

@@ -107,7 +107,7 @@ fn agree(recorded: &str, scale: i32, exported: &[String]) -> bool {
 }
 
 /// `0042` is an id, and equals only itself.
-fn number(text: &str) -> Option<Decimal> {
+fn number(text: &str) -> Option<Decimal<'_>> {
     let is_padded = matches!(text.trim_start_matches('-').as_bytes(), [b'0', b'0'..=b'9', ..]);
     Decimal::parse(text).filter(|_| !is_padded)
 }

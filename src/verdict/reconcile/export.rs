@@ -1,4 +1,7 @@
+use std::borrow::Borrow;
 use std::time::SystemTime;
+
+use crate::{Effect, Record};
 
 /// What the other system says that it holds, and what you know about that list.
 #[derive(Clone, Debug)]
@@ -24,6 +27,24 @@ impl Export {
             until: None,
             complete: false,
         }
+    }
+
+    /// The records of the other side of the same calls, such as a server's for its client's.
+    ///
+    /// A call of theirs that may have acted keeps its action in doubt, even in a complete export.
+    pub fn from_records(records: impl IntoIterator<Item = impl Borrow<Record>>) -> Self {
+        Self::new(records.into_iter().filter_map(|record| {
+            let record = record.borrow();
+            let id = match record.effect() {
+                Effect::None => return None,
+                Effect::Acted | Effect::Replayed => record.external_id(),
+                Effect::Unknown => None,
+            };
+            Some(
+                ExportRow::new(id.unwrap_or_default())
+                    .with_key(record.idempotency_key().unwrap_or_default()),
+            )
+        }))
     }
 
     /// Names tools whose system this is, with `*` and `?` as wildcards. An export speaks for one

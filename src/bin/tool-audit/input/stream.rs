@@ -25,7 +25,7 @@ pub(crate) fn read(name: &str, source: impl Read, found: &mut Found) -> Result<(
     loop {
         line.clear();
         number += 1;
-        match lines.by_ref().take(MAX_LINE_BYTES as u64 + 1).read_until(b'\n', &mut line) {
+        match read_line(&mut lines, &mut line) {
             Ok(0) => break,
             Ok(_) => {}
             Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => {
@@ -38,7 +38,7 @@ pub(crate) fn read(name: &str, source: impl Read, found: &mut Found) -> Result<(
             }
             Err(error) => return Err(error).with_context(|| format!("cannot read {name}")),
         }
-        let mut read_line = || {
+        let mut take_line = || {
             ensure!(
                 line.len() <= MAX_LINE_BYTES || line.ends_with(b"\n"),
                 "the line is longer than 16 MiB"
@@ -46,13 +46,25 @@ pub(crate) fn read(name: &str, source: impl Read, found: &mut Found) -> Result<(
             let Some(line) = containers.unwrap(without_newline(&line))? else { return Ok(()) };
             stream.line(&mut objects, &line, number)
         };
-        read_line().with_context(|| format!("{name}:{number}"))?;
+        take_line().with_context(|| format!("{name}:{number}"))?;
     }
     let unfinished =
         containers.unfinished().try_for_each(|line| stream.line(&mut objects, &line, number - 1));
     unfinished
         .and_then(|()| objects.abandon().into_iter().try_for_each(|object| stream.whole(&object)))
         .context(name.to_owned())
+}
+
+/// Stops just past the limit.
+fn read_line(lines: &mut impl BufRead, line: &mut Vec<u8>) -> io::Result<usize> {
+    // The standard search for a newline is several times slower.
+    let buffered = lines.fill_buf()?;
+    let Some(end) = memchr::memchr(b'\n', buffered) else {
+        return lines.take(MAX_LINE_BYTES as u64 + 1).read_until(b'\n', line);
+    };
+    line.extend_from_slice(&buffered[..=end]);
+    lines.consume(end + 1);
+    Ok(end + 1)
 }
 
 fn without_newline(line: &[u8]) -> &[u8] {

@@ -45,7 +45,7 @@ async fn an_unchanged_tool_gets_one_record_for_each_call() -> Result<()> {
         ])
     );
     assert_eq!(audit.columns("fields")[1][0]["gen_ai.tool.error.type"], "timeout");
-    assert_eq!(audit.columns("fields")[0][0]["gen_ai.tool.call.result"], "on its way");
+    assert_eq!(audit.columns("fields")[0][0].get("gen_ai.tool.call.result"), None);
     assert_eq!(audit.notices(), [""; 0]);
     Ok(())
 }

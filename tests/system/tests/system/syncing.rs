@@ -82,7 +82,7 @@ fn concurrent_strict_calls_share_syncs() {
     });
     let count = |operation| operations.iter().filter(|seen| *seen == operation).count();
     assert_eq!(count("write jsonl"), 640);
-    assert!(count("sync jsonl") < 640, "{} syncs", count("sync jsonl"));
+    assert!(count("sync jsonl") <= 320, "{} syncs", count("sync jsonl"));
 }
 
 #[test]

@@ -1,0 +1,27 @@
+/// A row, and 96 bits of what all rows of its action share. Among ten million actions, two meet by
+/// chance less than once in 10^15 reports.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Identity(u128);
+
+impl Identity {
+    /// A row with nothing to share is an action of its own.
+    pub(super) fn new(shared: Option<u128>, row: u32) -> Self {
+        let shared = shared.map_or(u128::from(row), |hash| hash | 1 << 95);
+        Self(shared << 32 | u128::from(row))
+    }
+
+    fn row(self) -> u32 {
+        self.0 as u32
+    }
+
+    /// For each row, the first row of its action; and how many actions there are.
+    pub(super) fn actions(mut identities: Vec<Self>) -> (Vec<u32>, usize) {
+        identities.sort_unstable();
+        let (mut first_rows, mut count) = (vec![0; identities.len()], 0);
+        for action in identities.chunk_by(|a, b| a.0 >> 32 == b.0 >> 32) {
+            action.iter().for_each(|member| first_rows[member.row() as usize] = action[0].row());
+            count += 1;
+        }
+        (first_rows, count)
+    }
+}
