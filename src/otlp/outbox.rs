@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::fs::File;
 use std::io::Write;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use super::settings::invalid;
@@ -27,8 +28,8 @@ pub(super) struct Turn<'a> {
     outbox: &'a Outbox,
     _lock: File,
     cursor: Cursor,
-    /// The segments that have more, each with its length.
-    pending: VecDeque<(SegmentName, u64)>,
+    /// What is still to be read of each segment.
+    pending: VecDeque<(SegmentName, Range<u64>)>,
     /// Why some records have to stay behind, while the rest go on.
     pub(super) obstacles: Vec<Error>,
 }
@@ -90,8 +91,9 @@ impl Outbox {
             let path = self.dir.segment(&name);
             let length =
                 if_present(path.metadata(), "look at", &path)?.map_or(0, |file| file.len());
-            if length > cursor.delivered(&name) {
-                pending.push_back((name, length));
+            let unread = cursor.delivered(&name)..length;
+            if !unread.is_empty() {
+                pending.push_back((name, unread));
             }
         }
         Ok(Some(Turn { outbox: self, _lock: lock, cursor, pending, obstacles }))
@@ -99,36 +101,34 @@ impl Outbox {
 }
 
 impl Turn<'_> {
-    /// The next records after the cursor, synced. It is the same again until it is committed.
+    /// The next records, synced. Batches may be read ahead, and are committed in order.
     pub(super) fn next_batch(&mut self, max_records: usize) -> Option<Batch> {
         let mut batch = Batch::default();
-        let mut index = 0;
-        while let Some((name, length)) =
-            self.pending.get(index).filter(|_| batch.has_room(max_records))
+        while batch.has_room(max_records)
+            && let Some((name, unread)) = self.pending.pop_front()
         {
-            match self.read_into(&mut batch, name, *length, max_records) {
-                Ok(true) => index += 1,
-                Ok(false) => _ = self.pending.remove(index),
-                Err(error) => {
-                    self.obstacles.push(error);
-                    self.pending.remove(index);
+            match self.read_into(&mut batch, &name, &unread, max_records) {
+                Ok(end) if end > unread.start && end < unread.end => {
+                    self.pending.push_front((name, end..unread.end))
                 }
+                Ok(_) => {}
+                Err(error) => self.obstacles.push(error),
             }
         }
         (!batch.ends.is_empty()).then_some(batch)
     }
 
-    /// Says whether the segment had any line to give. After an error the batch is as it was.
+    /// Gives the offset that it has read to. After an error the batch is as it was.
     fn read_into(
         &self,
         batch: &mut Batch,
         name: &SegmentName,
-        length: u64,
+        unread: &Range<u64>,
         max_records: usize,
-    ) -> Result<bool, Error> {
-        let start = self.cursor.delivered(name);
+    ) -> Result<u64, Error> {
+        let Range { start, end: length } = *unread;
         let Some(mut lines) = Lines::open(self.outbox.dir.segment(name), start)? else {
-            return Ok(false);
+            return Ok(start);
         };
         let before = (batch.records.len(), batch.lines.len(), batch.damaged.len());
         let mut read = || {
@@ -153,7 +153,7 @@ impl Turn<'_> {
                 lines.sync()?;
                 batch.ends.push((name.clone(), end));
             }
-            Ok(end > start)
+            Ok(end)
         };
         read().inspect_err(|_| {
             batch.records.truncate(before.0);

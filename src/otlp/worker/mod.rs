@@ -37,7 +37,7 @@ struct Worker {
 
 /// Why a turn ended with records still to deliver.
 enum Halt {
-    /// Another forwarder has the turn, or this one was stopped.
+    /// Nothing is wrong: another forwarder has the turn, or this one has to stop or begin anew.
     NotNow,
     /// It may pass, after the time that the Collector asked for.
     Passing(Error, Duration),
@@ -113,11 +113,31 @@ impl Worker {
 
     fn turn(&mut self, outbox: &Outbox) -> Result<(), Halt> {
         let mut turn = outbox.take_turn()?.ok_or(Halt::NotNow)?;
-        while let Some(batch) = turn.next_batch(self.max_records) {
+        let mut next = prepare(&mut turn, &self.resource, self.max_records);
+        while let Some((batch, request)) = next.take() {
             if self.control.is_stopped() {
                 return Err(Halt::NotNow);
             }
-            self.deliver(outbox, &mut turn, batch)?;
+            // The next request is made while the Collector works on this one.
+            let (answer, prepared) = std::thread::scope(|scope| {
+                let ahead = std::thread::Builder::new()
+                    .spawn_scoped(scope, || prepare(&mut turn, &self.resource, self.max_records));
+                let nothing_to_send = batch
+                    .records
+                    .is_empty()
+                    .then(|| Answer::Accepted { rejected: 0, why: String::new() });
+                (
+                    nothing_to_send.unwrap_or_else(|| self.transport.send(request)),
+                    ahead.ok().map(|thread| thread.join()),
+                )
+            });
+            let max_records = self.max_records;
+            self.settle(outbox, &mut turn, batch, answer)?;
+            next = match prepared {
+                Some(Ok(prepared)) if self.max_records == max_records => prepared,
+                // What was read ahead is of no use, so a new turn begins at the cursor.
+                _ => return Err(Halt::NotNow),
+            };
         }
         // From the cursor, since another forwarder's turn may have set them aside.
         let total = outbox.total_set_aside()?;
@@ -132,12 +152,15 @@ impl Worker {
         turn.obstacles.pop().map_or(Ok(()), |obstacle| Err(obstacle.into()))
     }
 
-    fn deliver(&mut self, outbox: &Outbox, turn: &mut Turn<'_>, batch: Batch) -> Result<(), Halt> {
+    /// Does with a batch what the Collector's answer calls for.
+    fn settle(
+        &mut self,
+        outbox: &Outbox,
+        turn: &mut Turn<'_>,
+        batch: Batch,
+        answer: Answer,
+    ) -> Result<(), Halt> {
         let sent = batch.records.len() as u64;
-        let answer = match sent {
-            0 => Answer::Accepted { rejected: 0, why: String::new() },
-            _ => self.transport.send(message::request(&self.resource, &batch.records)),
-        };
         let waiting = |why: String| self.error(&why).and("the records wait in the journal");
         let (rejected, why) = match answer {
             Answer::Accepted { rejected, why } => {
@@ -146,7 +169,7 @@ impl Worker {
             }
             Answer::TooLarge(_) if sent > 1 => {
                 self.max_records = batch.records.len() / 2;
-                return Ok(());
+                return Err(Halt::NotNow);
             }
             Answer::TooLarge(why) => {
                 // It was this one record, and not the size of the batches.
@@ -198,4 +221,15 @@ impl Worker {
     fn error(&self, why: &str) -> Error {
         Error::new(ErrorKind::Delivery, format!("cannot deliver to {}: {why}", self.transport))
     }
+}
+
+/// The next batch, and its request.
+fn prepare(
+    turn: &mut Turn<'_>,
+    resource: &BTreeMap<String, String>,
+    max_records: usize,
+) -> Option<(Batch, Vec<u8>)> {
+    let batch = turn.next_batch(max_records)?;
+    let request = message::request(resource, &batch.records);
+    Some((batch, request))
 }
