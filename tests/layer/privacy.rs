@@ -170,3 +170,14 @@ fn no_more_is_cut_than_the_limit_needs() {
         (true, &arguments["b"], &arguments["c"])
     );
 }
+
+#[test]
+fn a_line_of_exactly_the_limit_is_over_it() {
+    let line = |limit| {
+        lines_of(layer().with_max_line_bytes(limit), || {
+            drop(tool_call!(arguments = "a".repeat(3000)))
+        })
+    };
+    let whole = line(usize::MAX).len();
+    (whole - 3..whole + 3).for_each(|limit| assert!(line(limit).len() < limit));
+}
