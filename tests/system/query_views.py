@@ -62,7 +62,9 @@ def main() -> None:
         with Session(str(Path(scratch, "database"))) as clickhouse:
             clickhouse.query("CREATE DATABASE otel")
             clickhouse.query(create_table(template.read_text()))
-            clickhouse.query(f"INSERT INTO otel.otel_logs FROM INFILE '{loaded}' FORMAT JSONEachRow")
+            clickhouse.query(
+                f"INSERT INTO otel.otel_logs FROM INFILE '{loaded}' FORMAT JSONEachRow"
+            )
             clickhouse.query(views.read_text())
             actions = clickhouse.query(
                 "SELECT idempotency_key, calls, at_least, at_most, verdict, external_ids"
