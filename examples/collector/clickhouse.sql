@@ -30,17 +30,15 @@ LIMIT 1 BY record_id;
 -- One row for each action that has an idempotency key, with the bounds of docs/verdicts.md.
 CREATE OR REPLACE VIEW otel.tool_actions AS
 WITH
-    -- A framework's span around the service's own attempts, unless it has a key or deed of its own.
+    -- A framework's span around the service's own attempts, unless it has a key or an id of its own.
     wrappers AS (
         SELECT outer_call.record_id
         FROM otel.tool_calls AS outer_call
         JOIN (SELECT * FROM otel.tool_calls WHERE parent_id != '') AS child
             ON child.parent_id = outer_call.record_id AND child.tool = outer_call.tool
         GROUP BY outer_call.record_id
-        HAVING max(child.idempotency_key = '' OR child.idempotency_key = outer_call.idempotency_key)
-            AND max(outer_call.external_id = ''
-                OR outer_call.external_id = child.external_id
-                OR (child.external_id = '' AND child.effect IN ('acted', 'replayed')))
+        HAVING max(child.idempotency_key = outer_call.idempotency_key)
+            AND max(outer_call.external_id = '' OR outer_call.external_id = child.external_id)
     ),
     tallies AS (
         SELECT

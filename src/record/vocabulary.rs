@@ -16,7 +16,7 @@ use super::{Effect, Record};
 /// ```
 /// use tracing_tool_audit::{Effect, Vocabulary};
 ///
-/// let vocabulary = Vocabulary::new().with("charge captured", Effect::Acted);
+/// let vocabulary = Vocabulary::new().with_outcome("charge captured", Effect::Acted);
 /// assert_eq!(vocabulary.get("CHARGE_CAPTURED"), Some(Effect::Acted));
 /// assert_eq!(vocabulary.get("AlreadySent"), Some(Effect::Replayed));
 /// assert_eq!(vocabulary.get("not ok"), None);
@@ -34,7 +34,7 @@ impl Vocabulary {
 
     /// Adds a word, or gives a default one another effect.
     #[must_use]
-    pub fn with(mut self, outcome: &str, effect: Effect) -> Self {
+    pub fn with_outcome(mut self, outcome: &str, effect: Effect) -> Self {
         self.own.insert(fold(outcome), effect);
         self
     }

@@ -3,7 +3,6 @@
 use foldhash::HashMap;
 
 use super::rows::{Row, RowId, Store, Symbol, Text};
-use crate::Effect;
 
 /// The rows inside each record, by its id and their tool.
 #[derive(Default)]
@@ -14,22 +13,14 @@ impl Wrappers {
         self.0.entry((parent, tool)).or_default().push(row as u32);
     }
 
-    /// Whether `row` only wraps calls of its own tool. One with a key or a deed of its own is a
-    /// call like any other, whose span happened to be still entered.
+    /// Whether `row` only wraps calls of its own tool. One with a key or an id that they lack stays:
+    /// it may be a call of its own whose span was still entered, and nothing else would say them.
     pub(super) fn is_wrapper(&self, row: &Row, rows: &[Row], store: &Store) -> bool {
         let Some(children) = self.0.get(&(row.id, row.tool)) else { return false };
-        let children = || children.iter().map(|&child| &rows[child as usize]);
-        let shares_key = |child: &Row| {
-            store.text(row, Text::Key).zip(store.text(child, Text::Key)).is_none_or(|(a, b)| a == b)
-        };
-        let accounts_for_id = |child: &Row| match (
-            store.text(row, Text::ExternalId),
-            store.text(child, Text::ExternalId),
-        ) {
-            (None, _) => true,
-            (Some(_), None) => matches!(child.effect, Effect::Acted | Effect::Replayed),
-            (outer, inner) => outer == inner,
-        };
-        children().any(shares_key) && children().any(accounts_for_id)
+        [Text::Key, Text::ExternalId].into_iter().all(|which| {
+            let own = store.text(row, which);
+            own.is_none()
+                || children.iter().any(|&child| store.text(&rows[child as usize], which) == own)
+        })
     }
 }

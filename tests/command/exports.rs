@@ -162,6 +162,7 @@ fn a_complete_export_shows_that_a_timeout_did_nothing() {
         ("id,key,account\ninv-1,run-1:send,a\n,,7\nTotal,,7\n", "never"),
         ("id,key,account,amount\n,,ACC-4,410\n", "unknown"),
         ("id,key\ninv-1,ACC-1\ninv-5,ACC-4\n", "unknown"),
+        ("id,key\ninv-1,ACC-1\n,ACC-4\n", "unknown"),
         ("customer,id,key\nTotal,inv-5,run-4:send\n", "once"),
     ] {
         assert_eq!(verdict(export, flags), expected, "{export}");

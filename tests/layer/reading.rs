@@ -41,7 +41,7 @@ fn other_lines_are_told_from_damaged_ones_and_from_later_versions() {
 
 #[test]
 fn a_reader_takes_its_own_words_then_the_stored_effect_then_the_defaults() {
-    let own = Vocabulary::new().with("parked", Effect::None);
+    let own = Vocabulary::new().with_outcome("parked", Effect::None);
     let effect =
         |rest: &str| own.effect_of(&parse(&format!(r#"{{"tool_audit":1,{rest}}}"#)).unwrap());
     assert_eq!(effect(r#""outcome":"parked","effect":"acted""#), Effect::None);

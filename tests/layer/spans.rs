@@ -105,9 +105,11 @@ fn gen_ai_fields_count_when_recorded_late() {
 #[test]
 fn a_mapping_takes_spans_with_other_names() {
     let mapping = Mapping::new(|span| ["tool", "deploy"].contains(&span.name()))
-        .field_with("otel.name", Key::Tool, |name| Some(name.strip_prefix("tool.")?.to_owned()))
-        .field("status", Key::Outcome)
-        .field("request_id", Key::RunId);
+        .with_converted_field("otel.name", Key::Tool, |name| {
+            Some(name.strip_prefix("tool.")?.to_owned())
+        })
+        .with_field("status", Key::Outcome)
+        .with_field("request_id", Key::RunId);
     let records = records_of(layer().with_mapping(mapping), || {
         let _request = info_span!("request", request_id = 41).entered();
         info_span!("tool", otel.name = "tool.search", status = "done");
@@ -164,8 +166,9 @@ fn ids_count_calls_as_they_open_and_name_the_enclosing_call() {
 
 #[test]
 fn outcomes_get_their_effect_by_whole_words() {
-    let vocabulary =
-        Vocabulary::new().with("Captured", Effect::Acted).with("queued", Effect::Unknown);
+    let vocabulary = Vocabulary::new()
+        .with_outcome("Captured", Effect::Acted)
+        .with_outcome("queued", Effect::Unknown);
     let cases = [
         ("OK", "acted"),
         ("Already_Sent", "replayed"),

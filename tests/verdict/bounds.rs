@@ -133,7 +133,8 @@ fn a_trusted_key_caps_only_keyed_calls_within_its_lifetime() {
 fn a_read_only_tool_raises_nothing() {
     let calls = || [call(3, "timeout", ""), call(5, "ok", "").arguments(&json!(1))];
     check_by(Rules::new().with_read_only("b?ll"), calls(), &["5 0..0 never"]);
-    let own_words = Rules::new().with_vocabulary(Vocabulary::new().with("ok", Effect::Acted));
+    let own_words =
+        Rules::new().with_vocabulary(Vocabulary::new().with_outcome("ok", Effect::Acted));
     check_by(
         own_words,
         calls().map(|call| call.fields(&json!({"read_only": true}))),
@@ -147,7 +148,7 @@ fn outcomes_that_no_vocabulary_has_are_listed() {
         .map(|outcome| call(1, outcome, "").build());
     let report = judge(
         records,
-        Rules::new().with_vocabulary(Vocabulary::new().with("parked", Effect::Unknown)),
+        Rules::new().with_vocabulary(Vocabulary::new().with_outcome("parked", Effect::Unknown)),
     );
     assert_eq!(report.unmapped_outcomes().collect::<Vec<_>>(), [("captured", 2)]);
 }

@@ -45,8 +45,8 @@ fn a_framework_s_span_around_the_attempts_of_the_same_tool_is_left_out() {
     let inside = || call(1, "rejected", "").record_id("w-2").parent_id("w-1");
     check([around(), inside()], &["1 0..0 never"]);
     check(
-        [around().external_id("i1"), inside().outcome("created")],
-        &["1 1..1 once no_external_id"],
+        [around().external_id("i1"), inside().outcome("created").external_id("i1")],
+        &["1 1..1 once"],
     );
     check([around().tool("agent"), inside()], &["1 1..1 once no_external_id", "1 0..0 never"]);
 }
@@ -57,4 +57,16 @@ fn a_call_whose_span_was_still_entered_during_the_next_is_not_left_out() {
     check([call(1, "created", "i1").record_id("w-1"), next()], &["2 2..2 duplicated !"]);
     let other_key = call(1, "timeout", "").idempotency_key("a").record_id("w-1");
     check([other_key, next()], &["1 0..1 unknown key_changed !", "1 1..1 once key_changed !"]);
+}
+
+#[test]
+fn a_key_and_ids_that_only_the_enclosing_calls_have_still_show_a_duplicate() {
+    let around = |id, record_id| call(1, "success", id).record_id(record_id);
+    let inside =
+        |parent| keyless("created", "").arguments(&serde_json::Value::Null).parent_id(parent);
+    let alone = "1 1..1 once no_external_id unidentified";
+    check(
+        [around("i1", "w-1"), inside("w-1"), around("i2", "w-2"), inside("w-2")],
+        &[alone, alone, "2 2..2 duplicated !"],
+    );
 }

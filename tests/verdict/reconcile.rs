@@ -7,7 +7,7 @@ use crate::calls::*;
 use crate::simulation::{GUARDS, play};
 
 fn rows<const N: usize>(rows: [(&str, &str); N]) -> Export {
-    Export::new(rows.map(|(id, key)| ExportRow::new(id).with_key(key)))
+    Export::new(rows.map(|(id, key)| ExportRow::new(id).with_idempotency_key(key)))
 }
 
 /// The actions' summaries, then each id with its status.
@@ -138,8 +138,9 @@ fn a_complete_export_gives_the_true_count_of_every_simulated_action() {
     for seed in 0..5000 {
         let (records, truth) =
             play(&mut Rng::with_seed(seed), seed, GUARDS[seed as usize % 4], true);
-        let held = (1..=truth)
-            .map(|n| ExportRow::new(format!("{seed}/{n}")).with_key(format!("key-{seed}")));
+        let held = (1..=truth).map(|n| {
+            ExportRow::new(format!("{seed}/{n}")).with_idempotency_key(format!("key-{seed}"))
+        });
         let mut report = judge(records, Rules::new());
         let joined = report
             .reconcile(&Export::new(held).with_complete(true).with_until(minute(1 << 30)))

@@ -97,8 +97,9 @@ impl Cells {
     }
 
     /// The file, if it has changed since it was last asked for.
-    pub(super) fn take_unsynced(&mut self) -> Option<(Arc<File>, PathBuf)> {
-        std::mem::take(&mut self.dirty).then(|| (Arc::clone(&self.backing.file), self.path.clone()))
+    pub(super) fn take_unsynced(&mut self, even_if_clean: bool) -> Option<(Arc<File>, PathBuf)> {
+        (std::mem::take(&mut self.dirty) || even_if_clean)
+            .then(|| (Arc::clone(&self.backing.file), self.path.clone()))
     }
 
     /// Makes the file again if it is gone, and grows it if that had failed.

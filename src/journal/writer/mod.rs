@@ -54,7 +54,11 @@ struct Log {
     /// Lines that could not be written yet, with the entries that stand in for them.
     backlog: VecDeque<(String, Ticket)>,
     backlog_bytes: usize,
-    /// What is wrong, and when that was last seen.
+    /// The entries of backlog lines that are written, which stay until those are synced.
+    written_late: Vec<Ticket>,
+    /// Why the last sync failed.
+    sync_fault: Option<Error>,
+    /// What else is wrong, and when that was last seen.
     fault: Option<(Error, Instant)>,
 }
 
@@ -74,6 +78,8 @@ impl Writer {
                 segments,
                 backlog: VecDeque::new(),
                 backlog_bytes: 0,
+                written_late: Vec::new(),
+                sync_fault: None,
                 fault: None,
             }),
             cells: Mutex::new(cells),
@@ -142,18 +148,32 @@ impl Writer {
 
     fn sync_since(&self, mark: Mark) -> Result<(), Error> {
         self.group_sync.run(mark, || {
-            let (segments, has_new_file) = lock(&self.log).segments.take_unsynced();
-            let in_flight = lock(&self.cells).take_unsynced();
+            let mut log = lock(&self.log);
+            // After a failure there may be nothing to sync, and only a real sync shows a cure.
+            let is_in_doubt = log.sync_fault.is_some();
+            let (segments, has_new_file) = log.segments.take_unsynced();
+            let written_late = std::mem::take(&mut log.written_late);
+            drop(log);
+            let in_flight = lock(&self.cells).take_unsynced(is_in_doubt);
+
             // Segments first: an entry's removal must not reach the disk before its record.
             let sync = |(file, path): &(Arc<File>, PathBuf)| file.sync_data().at("sync", path);
-            let synced = segments.iter().try_for_each(sync);
-            let synced = synced.and_then(|()| if has_new_file { self.dir.sync() } else { Ok(()) });
-            synced.and_then(|()| in_flight.iter().try_for_each(sync)).map_err(|error| {
-                let mut log = lock(&self.log);
-                self.rescue_vanished(&mut log);
-                log.segments.leave();
-                log.fail(error)
-            })
+            let names = std::iter::once_with(|| {
+                if has_new_file || is_in_doubt { self.dir.sync() } else { Ok(()) }
+            });
+            let results = segments.iter().map(sync).chain(names).chain(in_flight.iter().map(sync));
+            let fault = results.filter_map(Result::err).reduce(|first, _| first);
+
+            let mut log = lock(&self.log);
+            log.sync_fault.clone_from(&fault);
+            let Some(fault) = fault else {
+                written_late.into_iter().for_each(|ticket| lock(&self.cells).clear(ticket));
+                return Ok(());
+            };
+            log.written_late.extend(written_late);
+            self.rescue_vanished(&mut log);
+            log.segments.leave();
+            Err(fault)
         })
     }
 

@@ -32,6 +32,7 @@ impl Writer {
     pub(crate) fn health(&self) -> Result<(), Error> {
         let mut log = lock(&self.log);
         let health = log.recent_fault().map_or_else(|| self.repair(&mut log), Err);
+        let health = health.and_then(|()| log.sync_fault.clone().map_or(Ok(()), Err));
         drop(log);
         self.report_notes();
         health
@@ -113,7 +114,7 @@ impl Writer {
             log.segments.append(&self.dir, lines)?;
             if let Some((lines, ticket)) = log.backlog.pop_front() {
                 log.backlog_bytes -= lines.len();
-                lock(&self.cells).clear(ticket);
+                log.written_late.push(ticket);
             }
         }
         Ok(())

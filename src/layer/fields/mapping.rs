@@ -43,9 +43,9 @@ pub(super) type Convert = Arc<dyn Fn(&str) -> Option<String> + Send + Sync>;
 /// use tracing_tool_audit::{Key, Mapping};
 ///
 /// let mapping = Mapping::new(|span| span.name() == "tool")
-///     .field_with("otel.name", Key::Tool, |name| Some(name.strip_prefix("tool.")?.to_owned()))
-///     .field("status", Key::Outcome)
-///     .field("request_id", Key::RunId);
+///     .with_converted_field("otel.name", Key::Tool, |name| Some(name.strip_prefix("tool.")?.to_owned()))
+///     .with_field("status", Key::Outcome)
+///     .with_field("request_id", Key::RunId);
 /// let layer = tracing_tool_audit::layer().with_mapping(mapping);
 /// ```
 #[derive(Clone)]
@@ -62,13 +62,13 @@ impl Mapping {
     }
 
     /// Fills `key` from the field `name`.
-    pub fn field(mut self, name: impl Into<String>, key: Key) -> Self {
+    pub fn with_field(mut self, name: impl Into<String>, key: Key) -> Self {
         self.fields.push((name.into(), key, None));
         self
     }
 
     /// Fills `key` with what `convert` makes of the text of the field `name`. `None` gives null.
-    pub fn field_with(
+    pub fn with_converted_field(
         mut self,
         name: impl Into<String>,
         key: Key,

@@ -13,6 +13,7 @@ use super::message;
 use super::outbox::{Batch, Outbox, Turn};
 use super::transport::{Answer, Transport};
 use crate::reporter::Reporter;
+use crate::unwind::contain;
 use crate::{Error, ErrorKind};
 
 /// How often an idle forwarder looks for new records.
@@ -81,7 +82,9 @@ impl Worker {
     fn run(&mut self, outbox: &Outbox) {
         while !self.control.is_stopped() {
             let asked = self.control.update(|state| state.asked);
-            let (failure, throttle, answers) = match self.turn(outbox) {
+            let (failure, throttle, answers) = match contain(|| self.turn(outbox))
+                .unwrap_or_else(|panic| Err(self.error(&panic).into()))
+            {
                 Ok(()) => (None, Duration::ZERO, true),
                 Err(Halt::Passing(error, throttle)) => (Some(error), throttle, false),
                 Err(Halt::Lasting(error)) => (Some(error), Duration::ZERO, true),
@@ -139,6 +142,8 @@ impl Worker {
                 _ => return Err(Halt::NotNow),
             };
         }
+        // Caught up, so the records that needed smaller batches are behind us.
+        self.max_records = MAX_BATCH_RECORDS;
         // From the cursor, since another forwarder's turn may have set them aside.
         let total = outbox.total_set_aside()?;
         if total > std::mem::replace(&mut self.total_set_aside, total) {

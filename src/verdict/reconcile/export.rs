@@ -42,7 +42,7 @@ impl Export {
             };
             Some(
                 ExportRow::new(id.unwrap_or_default())
-                    .with_key(record.idempotency_key().unwrap_or_default()),
+                    .with_idempotency_key(record.idempotency_key().unwrap_or_default()),
             )
         }))
     }
@@ -59,10 +59,10 @@ impl Export {
     ///
     /// `field` is an argument's name or dotted path, or else a path in the record such as
     /// `fields.currency`. Numbers are compared as decimals, the recorded one times ten to the power
-    /// of `scale`: with 2, a recorded 250.0 equals an exported 25000. Where several rows have one
+    /// of `exponent`: with 2, a recorded 250.0 equals an exported 25000. Where several rows have one
     /// id, either each of their values or the sum has to be equal.
-    pub fn with_comparison(mut self, field: &str, scale: i32) -> Self {
-        self.compared.push((field.to_owned(), scale));
+    pub fn with_comparison(mut self, field: &str, exponent: i32) -> Self {
+        self.compared.push((field.to_owned(), exponent));
         self
     }
 
@@ -105,7 +105,7 @@ impl ExportRow {
     }
 
     /// The idempotency key that the other system kept with it.
-    pub fn with_key(mut self, idempotency_key: impl Into<String>) -> Self {
+    pub fn with_idempotency_key(mut self, idempotency_key: impl Into<String>) -> Self {
         self.key = idempotency_key.into();
         self
     }

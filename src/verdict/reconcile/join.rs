@@ -79,6 +79,7 @@ impl<'a> Join<'a> {
         for row in &self.export.rows {
             match (row.id.as_str(), row.key.as_str()) {
                 ("", "") => self.keyless += 1,
+                ("", key) if !self.by_key.contains_key(key) => self.foreign += 1,
                 ("", key) => self.doubt(key),
                 (id, _) => known.entry(id).or_default().rows.push(row),
             }

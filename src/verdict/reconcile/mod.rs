@@ -32,7 +32,7 @@ impl Report {
     /// let timed_out = Record::builder().tool("bill").idempotency_key("order-7").outcome("timeout");
     /// let mut report = judge([timed_out.build()], Rules::new());
     ///
-    /// let export = Export::new([ExportRow::new("inv-5521").with_key("order-7")]);
+    /// let export = Export::new([ExportRow::new("inv-5521").with_idempotency_key("order-7")]);
     /// let joined = report.reconcile(&export)?;
     ///
     /// assert_eq!(joined.ids()[0].status(), IdStatus::Recovered);

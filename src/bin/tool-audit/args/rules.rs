@@ -68,13 +68,15 @@ impl RuleArgs {
     fn over(&self, file: Settings) -> Result<Rules> {
         let mut vocabulary = Vocabulary::new();
         for (outcome, effect) in &file.outcomes {
-            vocabulary = vocabulary
-                .with(outcome, effect.parse().with_context(|| format!("outcome {outcome:?}"))?);
+            vocabulary = vocabulary.with_outcome(
+                outcome,
+                effect.parse().with_context(|| format!("outcome {outcome:?}"))?,
+            );
         }
         vocabulary = self
             .outcome
             .iter()
-            .fold(vocabulary, |words, (outcome, effect)| words.with(outcome, *effect));
+            .fold(vocabulary, |words, (outcome, effect)| words.with_outcome(outcome, *effect));
         let duration = |text: Option<String>, name| {
             text.map(|text| values::duration(&text).context(name)).transpose()
         };

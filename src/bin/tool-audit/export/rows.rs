@@ -55,7 +55,7 @@ pub(super) fn of(table: &Table, wanted: &Wanted<'_>) -> Result<Exported> {
         let convert = || {
             let key = key_column.map_or(Ok(""), |column| identifier(row, column, wanted))?;
             let id = identifier(row, id_column, wanted)?;
-            let mut converted = ExportRow::new(id).with_key(key);
+            let mut converted = ExportRow::new(id).with_idempotency_key(key);
             for (column, numbers) in values.iter().filter(|_| !id.is_empty()) {
                 whole_text(row, *column)?;
                 converted = converted.with_value(
@@ -84,10 +84,11 @@ fn is_remark(row: &Row, id_column: usize, table: &Table) -> bool {
             .filter_map(|total| text.strip_prefix(total))
             .any(|rest| rest.is_empty() || rest.starts_with([' ', ':']))
     };
-    let is_alone = row.cells.len() == 1 && table.columns.len() > 1;
+    let is_sentence =
+        table.columns.len() > 1 && matches!(&row.cells[..], [(_, only)] if only.text.contains(' '));
     match row.text(id_column) {
-        "" => is_alone || row.texts().any(is_total) || row.texts().all(numbers::is_amount),
-        id => is_total(id) || (is_alone && id.contains(' ')),
+        "" => is_sentence || row.texts().any(is_total) || row.texts().all(numbers::is_amount),
+        id => is_total(id) || is_sentence,
     }
 }
 

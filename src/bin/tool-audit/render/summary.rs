@@ -43,7 +43,7 @@ pub(super) fn totals(answer: &Answer) -> Vec<(&'static str, Vec<Total>)> {
         ),
     ];
     let read = [
-        ("records", answer.report.records()),
+        (if answer.report.records() == 1 { "record" } else { "records" }, answer.report.records()),
         ("copies", answer.report.copies()),
         ("other lines", answer.reading.skipped),
         ("damaged", answer.count("damaged")),

@@ -5,8 +5,10 @@ use tracing_tool_audit::{Key, Mapping, ToolCall};
 
 pub fn mapping() -> Mapping {
     Mapping::new(|span| span.name() == "tool" && span.fields().field("otel.name").is_some())
-        .field_with("otel.name", Key::Tool, |name| Some(name.strip_prefix("tool.")?.to_owned()))
-        .field("job_id", Key::RunId)
+        .with_converted_field("otel.name", Key::Tool, |name| {
+            Some(name.strip_prefix("tool.")?.to_owned())
+        })
+        .with_field("job_id", Key::RunId)
 }
 
 /// Runs one tool that says how it went and one that does not.

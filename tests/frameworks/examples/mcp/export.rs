@@ -2,8 +2,8 @@
 
 use std::time::SystemTime;
 
-use tracing_tool_audit::verdict::Export;
 use tracing_tool_audit::Record;
+use tracing_tool_audit::verdict::Export;
 
 /// `records` must be all that the server wrote, after it has stopped: absence is taken as proof.
 pub fn export_of(records: &[Record]) -> Export {

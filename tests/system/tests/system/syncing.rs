@@ -114,3 +114,26 @@ fn opening_does_not_touch_the_segments_of_writers_that_ended_cleanly() {
     );
     assert!(trace.contains("recovery.lock") && !trace.contains(".jsonl"), "{trace}");
 }
+
+#[test]
+fn a_journal_stays_unhealthy_while_its_syncs_fail() {
+    if let Some(dir) = role() {
+        let layer = layer().with_journal(Journal::open(dir).unwrap()).with_error_handler(|_| ());
+        let handle = layer.handle();
+        tracing_subscriber::registry().with(layer).init();
+        tool_call!();
+        for _ in 0..2 {
+            handle.flush().unwrap_err();
+            std::thread::sleep(std::time::Duration::from_millis(300));
+            assert!(handle.health().unwrap_err().to_string().contains("cannot sync"));
+        }
+        return;
+    }
+    let (dir, test) = (tempfile::tempdir().unwrap(), child(""));
+    let mut strace = Command::new("strace");
+    strace
+        .args(["-f", "--trace=fdatasync", "--inject=fdatasync:error=EIO"])
+        .arg(test.get_program())
+        .args(test.get_args());
+    assert!(succeed(strace.env("TEST_ROLE", dir.path())).0.contains("1 passed"));
+}
