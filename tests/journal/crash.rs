@@ -123,17 +123,28 @@ fn an_in_flight_file_cut_at_any_byte_keeps_every_call_that_has_a_whole_entry() {
 }
 
 #[test]
-fn in_flight_state_of_a_later_version_is_left_alone_and_reported() {
+fn in_flight_state_that_cannot_be_recovered_is_left_alone_and_reported() {
     let dir = crashed();
-    let (in_flight, entry) = (only(files(dir.path(), ".inflight")), "2 whatever comes\n");
-    let entry = format!("{:016x} {entry}", twox_hash::XxHash3_64::oneshot(entry.as_bytes()));
-    fs::write(&in_flight, &entry).unwrap();
-    let errors = Errors::default();
-    let journal = Journal::builder().with_max_bytes(0).open(&dir).unwrap();
-    layer().with_journal(journal).with_error_handler(errors.handler()).handle().flush().unwrap();
-    assert_eq!(errors.containing("found format version 2, expected 1"), 1);
-    assert_eq!(fs::read_to_string(in_flight).unwrap(), entry);
-    assert_eq!(written(dir.path()).len(), 2, "retention spares a writer that is not recovered");
+    let in_flight = only(files(dir.path(), ".inflight"));
+    for (entry, why) in [
+        ("2 whatever comes\n", "found format version 2, expected 1"),
+        (r#"1 1 1 {"tool_audit":1,"record_id":"a-2"}"#, "an entry holds no record"),
+        ("1 1 1 {\"tool_audit\":1,\n\"record_id\":\"a-2\"}\n", "an entry holds no record"),
+    ] {
+        let entry = format!("{:016x} {entry}", twox_hash::XxHash3_64::oneshot(entry.as_bytes()));
+        fs::write(&in_flight, &entry).unwrap();
+        let errors = Errors::default();
+        let journal = Journal::builder().with_max_bytes(0).open(&dir).unwrap();
+        layer()
+            .with_journal(journal)
+            .with_error_handler(errors.handler())
+            .handle()
+            .flush()
+            .unwrap();
+        assert_eq!(errors.containing(why), 1);
+        assert_eq!(fs::read_to_string(&in_flight).unwrap(), entry);
+        assert_eq!(written(dir.path()).len(), 2, "retention spares a writer that is not recovered");
+    }
 }
 
 #[test]

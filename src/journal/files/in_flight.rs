@@ -87,7 +87,9 @@ fn parse(entry: &str) -> Option<((String, u64), OpenCall)> {
     let mut parts = entry.splitn(3, ' ');
     let mut number = || u32::from_str_radix(parts.next()?, 16).ok();
     let (revision, segment) = (number()?, number()?);
-    let line = parts.next()?;
+    // Recovery copies the line into a segment, where it has to be exactly one.
+    let line =
+        parts.next().filter(|line| line.find('\n').is_some_and(|end| end + 1 == line.len()))?;
     let record = line.parse().ok()?;
     Some((key(&record)?, OpenCall { record, line: line.to_owned(), segment, revision }))
 }
