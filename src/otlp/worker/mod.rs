@@ -125,14 +125,11 @@ impl Worker {
             let (answer, prepared) = std::thread::scope(|scope| {
                 let ahead = std::thread::Builder::new()
                     .spawn_scoped(scope, || prepare(&mut turn, &self.resource, self.max_records));
-                let nothing_to_send = batch
-                    .records
-                    .is_empty()
-                    .then(|| Answer::Accepted { rejected: 0, why: String::new() });
-                (
-                    nothing_to_send.unwrap_or_else(|| self.transport.send(request)),
-                    ahead.ok().map(|thread| thread.join()),
-                )
+                let answer = match batch.records.len() {
+                    0 => Answer::Accepted { rejected: 0, why: String::new() },
+                    _ => self.transport.send(request),
+                };
+                (answer, ahead.ok().map(|thread| thread.join()))
             });
             let max_records = self.max_records;
             self.settle(outbox, &mut turn, batch, answer)?;

@@ -24,7 +24,7 @@ fn operations(strict: bool, calls: impl FnOnce(&(dyn Fn(&str) + Sync))) -> Vec<S
     let (test, trace) = (child(""), dir.path().join("trace"));
     let mut strace = Command::new("strace");
     strace
-        .args(["-fy", "--seccomp-bpf", "--trace=write,fdatasync,fsync", "-o"])
+        .args(["-fy", "--seccomp-bpf", "--trace=write,pwrite64,fdatasync,fsync", "-o"])
         .arg(&trace)
         .arg(test.get_program())
         .args(test.get_args());
@@ -32,7 +32,7 @@ fn operations(strict: bool, calls: impl FnOnce(&(dyn Fn(&str) + Sync))) -> Vec<S
     let operation = |line: &str| {
         let (call, rest) = line.split_once('(')?;
         let (path, rest) = rest.split_once('>')?;
-        let verb = if call.ends_with("write") { "write" } else { "sync" };
+        let verb = if call.contains("write") { "write" } else { "sync" };
         match path.rsplit(['.', '/']).next()? {
             "marks" => Some(rest.split('"').nth(1)?.to_owned()),
             kind @ ("jsonl" | "inflight" | "journal") => Some(format!("{verb} {kind}")),
@@ -50,7 +50,7 @@ fn operations(strict: bool, calls: impl FnOnce(&(dyn Fn(&str) + Sync))) -> Vec<S
 
 #[test]
 fn strict_mode_syncs_before_the_call_proceeds_and_before_close_returns() {
-    let operations = operations(true, |mark| {
+    let mut operations = operations(true, |mark| {
         let span = tool_call!();
         mark("the call proceeds");
         span.record("outcome", "ok");
@@ -70,6 +70,9 @@ fn strict_mode_syncs_before_the_call_proceeds_and_before_close_returns() {
             "closed",
         ],
     ];
+    // The journal's thread may sync the cleared entries at any time.
+    let clearing = operations.split_off(9);
+    operations.extend(clearing.into_iter().filter(|operation| operation != "sync inflight"));
     assert_eq!(operations, expected.concat());
 }
 
