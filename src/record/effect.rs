@@ -16,6 +16,11 @@ pub enum Effect {
 }
 
 impl Effect {
+    /// Whether the thing is known to be done, by this call or an earlier one.
+    pub(crate) fn is_done(self) -> bool {
+        matches!(self, Self::Acted | Self::Replayed)
+    }
+
     /// The name that records use.
     pub fn as_str(self) -> &'static str {
         match self {

@@ -99,7 +99,6 @@ impl<'a> Action<'a> {
 
     /// Whether some of the action lies between these times. One that carries no times may have.
     pub fn overlaps(self, since: Option<SystemTime>, until: Option<SystemTime>) -> bool {
-        let in_order = |a: Option<SystemTime>, b| a.zip(b).is_none_or(|(a, b)| a <= b);
         in_order(since, self.ended_at()) && in_order(self.started_at(), until)
     }
 
@@ -169,6 +168,11 @@ impl<'a> Call<'a> {
     pub fn record(self) -> Option<Record> {
         self.store.text(self.row, Text::Line)?.parse().ok()
     }
+}
+
+/// A time that is not known rules nothing out.
+pub(super) fn in_order(earlier: Option<SystemTime>, later: Option<SystemTime>) -> bool {
+    earlier.zip(later).is_none_or(|(earlier, later)| earlier <= later)
 }
 
 fn time(micros: Option<i64>) -> Option<SystemTime> {

@@ -100,7 +100,7 @@ impl<'a> Judge<'a> {
         self.ids.clear();
         for row in rows {
             tally.acted_records += u64::from(row.effect == Effect::Acted);
-            tally.done |= matches!(row.effect, Effect::Acted | Effect::Replayed);
+            tally.done |= row.effect.is_done();
             match (self.store.text(row, Text::ExternalId), row.effect) {
                 (Some(id), effect) => self.ids.push((id, effect)),
                 (None, Effect::Acted) => tally.acted_without_id += 1,

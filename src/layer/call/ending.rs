@@ -74,9 +74,7 @@ impl Call {
             self.record.slots.set(Slot::Outcome, ending::ERROR);
             said = policy.vocabulary.get(ending::ERROR);
         }
-        if self.error_from == ErrorFrom::Event
-            && matches!(said, Some(Effect::Acted | Effect::Replayed))
-        {
+        if self.error_from == ErrorFrom::Event && said.is_some_and(Effect::is_done) {
             // The call succeeded, so that error was a helper's.
             self.error_from = ErrorFrom::Nowhere;
             self.record.slots.remove(Slot::Error);

@@ -119,10 +119,7 @@ impl<'a> Join<'a> {
     /// `None` for an id that the export neither has nor should have.
     fn place(&mut self, id: &'a str, known: &Known<'a>) -> Option<ReconciledId> {
         let named = self.follow_keys(id, known);
-        let claimed = known
-            .recorded
-            .iter()
-            .find(|(_, effect)| matches!(effect, Effect::Acted | Effect::Replayed));
+        let claimed = known.recorded.iter().find(|(_, effect)| effect.is_done());
         let recorded = claimed.or(known.recorded.first()).map(|&(index, _)| index);
         let index = recorded.or(named);
         let action = index.map(|index| self.actions[index]);

@@ -7,7 +7,6 @@ mod join;
 mod result;
 
 use std::collections::BTreeSet;
-use std::time::SystemTime;
 
 use wildmatch::WildMatch;
 
@@ -16,8 +15,8 @@ pub use export::{Export, ExportRow};
 pub use result::{Difference, IdStatus, ReconciledId, Reconciliation};
 
 use self::join::{Evidence, join};
+use super::action::in_order;
 use super::{Action, Report};
-use crate::Effect;
 
 impl Report {
     /// Joins the records with the other system's export, id by id, and narrows the bounds of the
@@ -85,7 +84,6 @@ fn check(actions: &[Action<'_>], export: &Export) -> Result<(), ReconcileError> 
 
 /// Whether a complete export would hold all that this action did, under its key.
 fn lies_within(action: Action<'_>, export: &Export) -> bool {
-    let in_order = |a: Option<SystemTime>, b| a.zip(b).is_none_or(|(a, b)| a <= b);
     action.idempotency_key().is_some()
         && action.recorded_calls().all(|call| !call.is_open())
         && in_order(export.since, action.started_at())
@@ -95,9 +93,7 @@ fn lies_within(action: Action<'_>, export: &Export) -> bool {
 fn narrowed(action: Action<'_>, found: &Evidence, is_settled: bool) -> (u64, u64) {
     let mut at_least = action.at_least();
     if !found.ids.is_empty() {
-        let done = action
-            .recorded_calls()
-            .filter(|call| matches!(call.effect(), Effect::Acted | Effect::Replayed));
+        let done = action.recorded_calls().filter(|call| call.effect().is_done());
         let ids: BTreeSet<_> = done
             .filter_map(|call| call.external_id())
             .chain(found.ids.iter().map(String::as_str))
