@@ -7,6 +7,7 @@ mod encode;
 mod id;
 mod slots;
 mod time;
+mod unfinished;
 mod vocabulary;
 
 use std::fmt;

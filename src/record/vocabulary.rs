@@ -45,12 +45,18 @@ impl Vocabulary {
     }
 
     /// A record's effect: by your words first, then as stored, then by the default words.
-    /// A read-only call has none, whatever its outcome.
+    ///
+    /// A read-only call has none, whatever its outcome. A call that panicked or was killed after
+    /// its outcome may have acted, whatever that outcome.
     pub fn effect_of(&self, record: &Record) -> Effect {
         if record.is_read_only() {
             return Effect::None;
         }
-        record.outcome().and_then(|outcome| self.own(outcome)).unwrap_or_else(|| record.effect())
+        let own = record.outcome().and_then(|outcome| self.own(outcome));
+        match own.unwrap_or_else(|| record.effect()) {
+            Effect::None if record.is_unfinished() => Effect::Unknown,
+            effect => effect,
+        }
     }
 
     fn own(&self, outcome: &str) -> Option<Effect> {

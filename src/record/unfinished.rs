@@ -1,0 +1,46 @@
+//! A call that said how it came out, and then panicked or was killed.
+//!
+//! It may have gone on to try again, so a word that means "nothing was done" is not final.
+
+use super::{Effect, Record, Slot, ending};
+use crate::json;
+
+/// The member of `fields` that says how such a call ended. The effect alone would not do, since a
+/// reader's own words stand before it.
+const UNFINISHED: &str = "unfinished";
+
+impl Record {
+    /// Notes that the call ended by `how` after its outcome. Says whether that changed the record.
+    pub(crate) fn mark_unfinished(&mut self, how: &str) -> bool {
+        let needs_mark = self.outcome().is_some_and(|outcome| outcome != how)
+            && !self.effect().is_done()
+            && !self.is_read_only()
+            && !self.is_unfinished();
+        if needs_mark {
+            let members = self.fields().and_then(json::members).unwrap_or_default();
+            let others: String = members
+                .iter()
+                .filter(|(name, _)| name.text() != UNFINISHED)
+                .map(|(name, value)| format!("{}:{value},", name.raw))
+                .collect();
+            self.slots.set_json(Slot::Fields, &format!(r#"{{{others}"{UNFINISHED}":"{how}"}}"#));
+            self.effect = Some(Effect::Unknown);
+        }
+        needs_mark
+    }
+
+    pub(crate) fn is_unfinished(&self) -> bool {
+        self.is_unfinished_by(ending::PANICKED) || self.is_unfinished_by(ending::INTERRUPTED)
+    }
+
+    /// Whether this record only stands in for one that its process did not live to write.
+    pub(crate) fn is_interrupted(&self) -> bool {
+        self.outcome() == Some(ending::INTERRUPTED) || self.is_unfinished_by(ending::INTERRUPTED)
+    }
+
+    fn is_unfinished_by(&self, how: &str) -> bool {
+        let fields = self.fields().filter(|fields| fields.contains(UNFINISHED));
+        let mark = fields.and_then(|fields| json::member(fields, UNFINISHED));
+        mark.is_some_and(|mark| mark.trim_matches('"') == how)
+    }
+}
