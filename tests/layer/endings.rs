@@ -81,6 +81,20 @@ fn a_recorded_outcome_outlasts_a_panic() {
 }
 
 #[test]
+fn a_word_that_nothing_was_done_is_not_final_if_the_call_then_panics() {
+    let mark = json!({"unfinished": "panicked"});
+    for (outcome, fields) in [("rate limited", &mark), ("parked", &mark), ("timeout", &json!(null))]
+    {
+        let call = || catching(|| tool_call!(outcome, other = 1).in_scope(unwind));
+        let record = only(records_of(layer().without_fields(), call));
+        assert_eq!(
+            json!([record["outcome"], record["effect"], record["fields"]]),
+            json!([outcome, "unknown", fields])
+        );
+    }
+}
+
+#[test]
 fn an_error_is_an_error_with_its_text() {
     #[instrument(err, ret, fields(tool = "t", outcome))]
     fn fails() -> Result<(), &'static str> {

@@ -4,6 +4,7 @@ mod aids;
 mod endings;
 mod faults;
 mod filters;
+mod journalled;
 mod privacy;
 mod properties;
 mod reading;

@@ -5,7 +5,10 @@ use std::time::Instant;
 use super::{Call, ErrorFrom};
 use crate::layer::fields::Policy;
 use crate::record::{Slot, ending};
-use crate::{Effect, privacy};
+use crate::{Effect, Record, privacy};
+
+/// Room for the mark of an unfinished call, should the size limit cut it away with its fields.
+const MARK_BYTES: usize = r#","unfinished":"interrupted""#.len();
 
 /// Tells a panic in the call from one that merely dropped it.
 ///
@@ -43,54 +46,81 @@ impl Call {
 
     /// Makes `record` and `line` final.
     pub(crate) fn finish(&mut self, policy: &Policy) {
-        if !self.has_outcome() {
-            self.settled = None;
-            let outcome = match self.error_from {
-                _ if self.unwinding.panicked => ending::PANICKED,
-                ErrorFrom::Nowhere => ending::UNREPORTED,
-                _ => ending::ERROR,
-            };
-            self.record.slots.set(Slot::Outcome, outcome);
-        }
-        self.encode(Some(self.settled.unwrap_or_else(Instant::now)), policy);
+        let mut record = std::mem::replace(&mut self.record, Record::empty());
+        let mut line = std::mem::take(&mut self.line);
+        let settled = self.settled.filter(|_| record.slots.has(Slot::Outcome));
+        let cut_short = self.unwinding.panicked.then_some(ending::PANICKED);
+        let ended = settled.unwrap_or_else(Instant::now);
+        self.complete(&mut record, &mut line, Some(ended), cut_short, policy);
+        (self.record, self.line) = (record, line);
     }
 
-    /// Sets `line` to the record that should stand if the process died now.
+    /// Sets `line` to the record that should stand if the process died now. It works on a copy,
+    /// so that a call ends the same with a journal as without.
     pub(crate) fn encode_interrupted(&mut self, policy: &Policy) {
-        if self.has_outcome() {
-            return self.encode(self.settled, policy);
-        }
-        self.record.slots.set(Slot::Outcome, ending::INTERRUPTED);
-        self.encode(None, policy);
-        self.record.slots.remove(Slot::Outcome);
+        let mut line = std::mem::take(&mut self.line);
+        let ended = self.settled.filter(|_| self.has_outcome());
+        let cut_short = Some(ending::INTERRUPTED);
+        self.complete(&mut self.record.clone(), &mut line, ended, cut_short, policy);
+        self.line = line;
     }
 
-    fn encode(&mut self, ended: Option<Instant>, policy: &Policy) {
-        let tool = self.record.tool().unwrap_or_default();
+    /// Adds to the values that were recorded all that follows from them, and encodes the result.
+    /// `cut_short` is the word for a panic or a kill, if one ended the call.
+    fn complete(
+        &self,
+        record: &mut Record,
+        line: &mut String,
+        ended: Option<Instant>,
+        cut_short: Option<&str>,
+        policy: &Policy,
+    ) {
+        let said = self.word_outcome(record, cut_short, policy);
+        let tool = record.tool().unwrap_or_default();
         let read_only = self.read_only || policy.read_only.iter().any(|glob| glob.matches(tool));
-        let mut said = self.record.outcome().and_then(|outcome| policy.vocabulary.get(outcome));
-        if self.error_from == ErrorFrom::Field && !self.own_outcome && said == Some(Effect::Acted) {
-            // The tool reported an error and then returned, which its framework took for success.
-            self.record.slots.set(Slot::Outcome, ending::ERROR);
-            said = policy.vocabulary.get(ending::ERROR);
-        }
-        if self.error_from == ErrorFrom::Event && said.is_some_and(Effect::is_done) {
-            // The call succeeded, so that error was a helper's.
-            self.error_from = ErrorFrom::Nowhere;
-            self.record.slots.remove(Slot::Error);
-        }
-        // Readers need to know why the effect is `none`, or their own words would override it.
-        match read_only {
-            true => self.fields.set("read_only", "true".to_owned()),
-            false => self.fields.remove("read_only"),
-        }
-        self.gather_members();
-        self.record.effect =
+        self.gather_members(&mut record.slots, read_only);
+        record.effect =
             Some(if read_only { Effect::None } else { said.unwrap_or(Effect::Unknown) });
-        self.record.duration_ms = self.opened.zip(ended).map(|(opened, ended)| {
+        record.duration_ms = self.opened.zip(ended).map(|(opened, ended)| {
             let duration = ended.saturating_duration_since(opened);
             duration.as_secs() * 1000 + u64::from(duration.subsec_millis())
         });
-        privacy::encode_within(&mut self.record, &mut self.line, policy.max_line_bytes);
+
+        let unfinished = cut_short.filter(|_| said != Some(Effect::Unknown));
+        match unfinished.filter(|how| record.mark_unfinished(how)) {
+            None => privacy::encode_within(record, line, policy.max_line_bytes),
+            Some(how) => {
+                let limit = policy.max_line_bytes.saturating_sub(MARK_BYTES);
+                privacy::encode_within(record, line, limit);
+                if record.mark_unfinished(how) {
+                    record.encode(line);
+                }
+            }
+        }
+    }
+
+    /// Settles the outcome and the error, and gives the outcome's effect if its word is known.
+    fn word_outcome(
+        &self,
+        record: &mut Record,
+        cut_short: Option<&str>,
+        policy: &Policy,
+    ) -> Option<Effect> {
+        if !record.slots.has(Slot::Outcome) {
+            let has_error = self.error_from != ErrorFrom::Nowhere;
+            let otherwise = if has_error { ending::ERROR } else { ending::UNREPORTED };
+            record.slots.set(Slot::Outcome, cut_short.unwrap_or(otherwise));
+        }
+        let said = record.outcome().and_then(|outcome| policy.vocabulary.get(outcome));
+        if self.error_from == ErrorFrom::Field && !self.own_outcome && said == Some(Effect::Acted) {
+            // The tool reported an error and then returned, which its framework took for success.
+            record.slots.set(Slot::Outcome, ending::ERROR);
+            return policy.vocabulary.get(ending::ERROR);
+        }
+        if self.error_from == ErrorFrom::Event && said.is_some_and(Effect::is_done) {
+            // The call succeeded, so that error was a helper's.
+            record.slots.remove(Slot::Error);
+        }
+        said
     }
 }

@@ -1,34 +1,23 @@
 use crate::json;
 
 /// The members of a JSON object that is recorded field by field.
-#[derive(Default)]
-pub(super) struct Members {
-    values: Vec<(&'static str, String)>,
-    /// Changed since the object was last written.
-    changed: bool,
-}
+#[derive(Clone, Default)]
+pub(super) struct Members(Vec<(&'static str, String)>);
 
 impl Members {
     pub(super) fn set(&mut self, name: &'static str, json: String) {
-        self.changed = true;
-        match self.values.iter_mut().find(|(existing, _)| *existing == name) {
+        match self.0.iter_mut().find(|(existing, _)| *existing == name) {
             Some((_, value)) => *value = json,
-            None => self.values.push((name, json)),
+            None => self.0.push((name, json)),
         }
     }
 
     pub(super) fn remove(&mut self, name: &str) {
-        let before = self.values.len();
-        self.values.retain(|(existing, _)| *existing != name);
-        self.changed |= self.values.len() != before;
+        self.0.retain(|(existing, _)| *existing != name);
     }
 
-    pub(super) fn mark_changed(&mut self) {
-        self.changed |= !self.values.is_empty();
-    }
-
-    pub(super) fn take_changed(&mut self) -> bool {
-        std::mem::take(&mut self.changed)
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.is_empty()
     }
 
     /// Appends these members as an object, after those of `base` that they do not replace.
@@ -43,11 +32,11 @@ impl Members {
         };
         for (key, value) in base {
             let name = key.text();
-            if self.values.iter().all(|(own, _)| *own != name) {
+            if self.0.iter().all(|(own, _)| *own != name) {
                 member(&name, value);
             }
         }
-        self.values.iter().for_each(|(name, value)| member(name, value));
+        self.0.iter().for_each(|(name, value)| member(name, value));
         if separator == ',' {
             out.push('}');
         }

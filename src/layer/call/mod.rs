@@ -97,11 +97,7 @@ impl Call {
                 && !slots.has(slot)
                 && !ancestor.inherited[index]
             {
-                // The ancestor may be a call whose own value has been cut.
-                match ancestor.record.slots.is_json(slot) {
-                    true => slots.set_json(slot, text),
-                    false => slots.set(slot, text),
-                }
+                slots.set(slot, text);
                 self.inherited[index] = true;
             }
         }

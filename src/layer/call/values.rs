@@ -1,9 +1,11 @@
 //! Puts recorded values in their place, redacted.
 
+use std::borrow::Cow;
+
 use super::{Call, ErrorFrom};
 use crate::json;
 use crate::layer::fields::{Key, Policy, Role, Value};
-use crate::record::{REDACTED, Slot, whole_number};
+use crate::record::{REDACTED, Slot, Slots, whole_number};
 
 impl Call {
     #[inline]
@@ -65,7 +67,6 @@ impl Call {
         if !policy.keep_arguments {
             return;
         }
-        self.arguments.mark_changed();
         self.record.slots.write_json(Slot::Arguments, |out| match value {
             Value::Text(text) => policy.secrets.write_json_or_string(out, text),
             Value::Literal(json) => out.push_str(json),
@@ -101,22 +102,27 @@ impl Call {
         }
     }
 
-    /// Brings the record's `arguments` and `fields` up to date with their members.
+    /// Builds a record's `arguments` and `fields` from their members.
     #[inline]
-    pub(super) fn gather_members(&mut self) {
-        let slots = &mut self.record.slots;
-        if self.arguments.take_changed() {
+    pub(super) fn gather_members(&self, slots: &mut Slots, read_only: bool) {
+        if self.arguments.is_empty() && self.fields.is_empty() && !read_only {
+            return;
+        }
+        let mut fields = Cow::Borrowed(&self.fields);
+        if !self.arguments.is_empty() {
             let whole = slots.get(Slot::Arguments).unwrap_or("{}").to_owned();
             let base = json::members(&whole).unwrap_or_else(|| {
                 // Only an object can take members, and the other value must not be lost.
-                self.fields.set("arguments", whole.clone());
+                fields.to_mut().set("arguments", whole.clone());
                 Vec::new()
             });
             slots.write_json(Slot::Arguments, |out| self.arguments.write(out, &base));
         }
-        if self.fields.take_changed() {
-            slots.write_json(Slot::Fields, |out| self.fields.write(out, &[]));
+        if read_only {
+            // Readers need to know why the effect is `none`, or their own words would override it.
+            fields.to_mut().set("read_only", "true".to_owned());
         }
+        slots.write_json(Slot::Fields, |out| fields.write(out, &[]));
     }
 }
 
