@@ -2,7 +2,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::files::Directory;
+use super::files::{Directory, cursor};
 use super::retention::Retention;
 use super::{Journal, Upkeep, Writer, recovery};
 use crate::Error;
@@ -25,7 +25,7 @@ use crate::Error;
 pub struct Builder {
     pub(super) strict: bool,
     pub(super) memory_map: bool,
-    pub(super) segment_bytes: u64,
+    pub(super) segment_bytes: Option<u64>,
     pub(super) retention: Retention,
     mode: u32,
 }
@@ -34,8 +34,8 @@ impl Default for Builder {
     fn default() -> Self {
         Self {
             strict: false,
-            memory_map: true,
-            segment_bytes: 64 << 20,
+            memory_map: false,
+            segment_bytes: None,
             retention: Retention::default(),
             mode: 0o600,
         }
@@ -52,23 +52,25 @@ impl Builder {
         self
     }
 
-    /// Whether the file of calls in flight may be mapped into memory, which makes a call several
-    /// times cheaper. By default it is, on Linux with ext4, XFS or tmpfs, unless syncing is strict.
+    /// Maps the file of calls in flight into memory, which makes a call about twice as fast. It is
+    /// off by default, and has an effect on Linux with ext4, XFS or tmpfs, unless syncing is strict.
     ///
-    /// Turn it off if anything might shorten the journal's files while the service runs, as
-    /// `truncate` and logrotate's `copytruncate` do: that kills a process that has one mapped.
+    /// **It can kill the service** with `SIGBUS`: if anything shortens that file, as `truncate` and
+    /// logrotate's `copytruncate` do, or if an XFS disk is full after `cp` has made a reflink of it.
     pub fn with_memory_map(mut self, memory_map: bool) -> Self {
         self.memory_map = memory_map;
         self
     }
 
-    /// Begins a new segment rather than let one grow past this size. The default is 64 MiB.
+    /// Begins a new segment rather than let one grow past this size. The default is 64 MiB, or a
+    /// quarter of [`with_max_bytes`](Self::with_max_bytes) if that is less, and at least 4 KiB.
     pub fn with_segment_bytes(mut self, bytes: u64) -> Self {
-        self.segment_bytes = bytes;
+        self.segment_bytes = Some(bytes);
         self
     }
 
     /// Deletes segments that were last written longer ago than this. By default nothing is deleted.
+    /// A segment is written to for a tenth of this time, so a record stays at most that much longer.
     ///
     /// Retention never takes a segment that is being written, that a forwarder has yet to deliver,
     /// or whose writer died and is not recovered yet. A running writer's are left to that writer.
@@ -84,6 +86,15 @@ impl Builder {
         self
     }
 
+    /// Makes retention wait for the forwarder of this name, `"otlp"` unless it was given another,
+    /// even while it has no cursor: before it first starts, or after its cursor was removed.
+    ///
+    /// Call it once for each forwarder, in every process that sets a retention for the directory.
+    pub fn with_forwarder(mut self, name: impl Into<String>) -> Self {
+        self.retention.forwarders.push(name.into());
+        self
+    }
+
     /// The Unix permissions of the files, whatever the umask. The default is `0o600`.
     ///
     /// With `0o640` the group can read, as a Collector or the command needs to. With `0o660` it can
@@ -95,10 +106,13 @@ impl Builder {
 
     /// Opens the directory as [`Journal::open`] does.
     pub fn open(self, dir: impl AsRef<Path>) -> Result<Journal, Error> {
+        self.retention.forwarders.iter().try_for_each(|name| cursor::check_name(name))?;
         let dir = Directory::new(dir.as_ref(), self.mode)?;
         let writer = Writer::start(dir, self)?;
         // Another process's remains must not keep this one from recording.
         recovery::recover(writer.dir()).into_iter().for_each(|error| writer.note(error));
+        // Here, since the process may end before the journal's thread gets to it.
+        writer.apply_retention();
         Ok(Journal(Arc::new(Upkeep::start(writer)?)))
     }
 }

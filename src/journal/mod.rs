@@ -20,6 +20,10 @@
 
 mod builder;
 pub(crate) mod files;
+#[cfg_attr(not(feature = "otlp"), allow(dead_code))]
+pub(crate) mod follower;
+#[cfg(feature = "otlp")]
+pub(crate) mod outbox;
 mod reader;
 pub(crate) mod recovery;
 mod retention;

@@ -2,8 +2,7 @@ use std::path::{Path, PathBuf};
 use std::{fmt, vec};
 
 use super::files::in_flight::{self, OpenCalls};
-use super::files::{Directory, Lines, SegmentName, liveness};
-use crate::record::{Slot, ending};
+use super::files::{Directory, Line, Lines, SegmentName, liveness};
 use crate::{Error, ParseError, Record};
 
 /// One call in a journal, or one line that should have been.
@@ -16,7 +15,7 @@ pub enum Entry {
     Open(Record),
     /// The record that recovery will write for a call whose process died.
     Interrupted(Record),
-    /// A line of a segment that is no record.
+    /// A line of a segment that is no record, or the end of a finished segment that was cut short.
     #[non_exhaustive]
     Damaged {
         /// The segment.
@@ -57,7 +56,13 @@ pub struct Reader {
     open: OpenCalls,
     interrupted: OpenCalls,
     segments: vec::IntoIter<SegmentName>,
-    current: Option<(Lines, u64)>,
+    current: Option<Segment>,
+}
+
+struct Segment {
+    name: SegmentName,
+    lines: Lines,
+    lines_read: u64,
 }
 
 impl Reader {
@@ -68,7 +73,7 @@ impl Reader {
         let (mut running, mut errors) = (Vec::new(), Vec::new());
         // In-flight state first and segments second: a call that closes meanwhile is in the latter.
         for writer in dir.list()?.unfinished {
-            let is_running = liveness::is_held(&dir.lock(&writer));
+            let is_running = liveness::is_running(&dir, &writer);
             match is_running
                 .and_then(|is_running| Ok((is_running, in_flight::read(&dir.in_flight(&writer))?)))
             {
@@ -99,30 +104,38 @@ impl Reader {
 
     fn next_closed(&mut self) -> Result<Option<Entry>, Error> {
         loop {
-            let Some((lines, line)) = &mut self.current else {
+            let Some(mut segment) = self.current.take() else {
                 let Some(name) = self.segments.next() else { return Ok(None) };
-                self.current = Lines::open(self.dir.segment(&name), 0)?.map(|lines| (lines, 0));
+                let lines = Lines::open(self.dir.segment(&name), 0)?;
+                self.current = lines.map(|lines| Segment { name, lines, lines_read: 0 });
                 continue;
             };
-            *line += 1;
-            match lines.next_record() {
-                Ok(Some(Ok(record))) => {
+            segment.lines_read += 1;
+            let Some(line) = segment.lines.read()? else { continue };
+            let has_newline = line.has_newline();
+            let parsed = if has_newline { Some(line.record()) } else { self.end_of(&mut segment)? };
+            let entry = match parsed {
+                None => continue,
+                Some(Ok(record)) => {
                     self.forget_in_flight(&record);
-                    return Ok(Some(Entry::Closed(record)));
+                    Entry::Closed(record)
                 }
-                Ok(Some(Err(error))) => {
-                    return Ok(Some(Entry::Damaged {
-                        path: lines.path().to_owned(),
-                        line: *line,
-                        error,
-                    }));
+                Some(Err(error)) => {
+                    let path = segment.lines.path().to_owned();
+                    Entry::Damaged { path, line: segment.lines_read, error }
                 }
-                ended => {
-                    self.current = None;
-                    ended?;
-                }
-            }
+            };
+            self.current = has_newline.then_some(segment);
+            return Ok(Some(entry));
         }
+    }
+
+    /// What a last line with no newline comes to. While its writer or recovery may yet see to it,
+    /// an in-flight entry stands in for it, and it is no damage.
+    fn end_of(&self, segment: &mut Segment) -> Result<Option<Result<Record, ParseError>>, Error> {
+        let is_final = self.dir.is_final(&segment.name, self.segments.as_slice().first());
+        let parsed = segment.lines.read_again()?.map(Line::record);
+        Ok(parsed.filter(|parsed| is_final || parsed.is_ok()))
     }
 
     fn forget_in_flight(&mut self, closed: &Record) {
@@ -135,14 +148,10 @@ impl Reader {
     }
 
     fn next_in_flight(&mut self) -> Option<Entry> {
-        if let Some((_, call)) = self.interrupted.pop_first() {
-            return Some(Entry::Interrupted(call.record));
+        match self.interrupted.pop_first() {
+            Some((_, call)) => Some(Entry::Interrupted(call.interrupted().0)),
+            None => Some(Entry::Open(self.open.pop_first()?.1.so_far())),
         }
-        let mut record = self.open.pop_first()?.1.record;
-        if record.outcome() == Some(ending::INTERRUPTED) && record.duration().is_none() {
-            record.slots.remove(Slot::Outcome);
-        }
-        Some(Entry::Open(record))
     }
 }
 

@@ -3,14 +3,14 @@
 use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError, SyncSender};
 use std::thread::{self, JoinHandle};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::Writer;
 use crate::Error;
 use crate::error::AtPath;
 
 const TICK: Duration = Duration::from_secs(1);
-const TICKS_PER_RETENTION: u64 = 60;
+const RETENTION_PERIOD: Duration = Duration::from_mins(1);
 
 /// Ends the writer when the last [`Journal`](super::Journal) is dropped.
 pub(super) struct Upkeep {
@@ -24,16 +24,17 @@ impl Upkeep {
         let writer = Arc::clone(&upkeep.writer);
         let (stop, stopped) = mpsc::sync_channel(0);
         let thread = thread::Builder::new().name("tool-audit-journal".into()).spawn(move || {
-            let (mut ticks, mut segment) = (0, None);
+            let period = RETENTION_PERIOD.min(writer.segment_time());
+            let (mut applied, mut segment) = (Instant::now(), None);
             while stopped.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
                 writer.tend();
                 let rotated =
                     segment.replace(writer.segment_number()) != Some(writer.segment_number());
-                if rotated || ticks % TICKS_PER_RETENTION == 0 {
+                if rotated || applied.elapsed() >= period {
                     writer.apply_retention();
+                    applied = Instant::now();
                 }
                 writer.report_notes();
-                ticks += 1;
             }
         });
         upkeep.running =

@@ -3,11 +3,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::outbox::Outbox;
 use super::settings::Settings;
 use super::transport::Transport;
 use super::{Forwarder, worker};
 use crate::Error;
+use crate::journal::outbox::Outbox;
 use crate::reporter::{Handler, Reporter};
 
 /// How records travel.

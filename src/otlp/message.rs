@@ -11,10 +11,13 @@ use opentelemetry_proto::tonic::logs::v1::{LogRecord, ResourceLogs, ScopeLogs, S
 use opentelemetry_proto::tonic::resource::v1::Resource;
 use prost::Message;
 
-use crate::Record;
+use crate::journal::outbox::Item;
 use crate::log_shape::{self, EVENT_NAME, SCOPE_NAME, SCOPE_VERSION, Value};
 
-pub(super) fn request(resource: &BTreeMap<String, String>, records: &[Record]) -> Vec<u8> {
+pub(super) fn request<'a>(
+    resource: &BTreeMap<String, String>,
+    items: impl IntoIterator<Item = &'a Item>,
+) -> Vec<u8> {
     let attributes =
         resource.iter().map(|(key, value)| key_value(key, Value::Text(value.into()))).collect();
     let scope = InstrumentationScope {
@@ -23,7 +26,7 @@ pub(super) fn request(resource: &BTreeMap<String, String>, records: &[Record]) -
         ..Default::default()
     };
     let now = nanoseconds(SystemTime::now());
-    let log_records = records.iter().map(|record| log_record(record, now)).collect();
+    let log_records = items.into_iter().map(|item| log_record(item, now)).collect();
     let resource_logs = vec![ResourceLogs {
         resource: Some(Resource { attributes, ..Default::default() }),
         scope_logs: vec![ScopeLogs { scope: Some(scope), log_records, ..Default::default() }],
@@ -32,7 +35,7 @@ pub(super) fn request(resource: &BTreeMap<String, String>, records: &[Record]) -
     ExportLogsServiceRequest { resource_logs }.encode_to_vec()
 }
 
-fn log_record(record: &Record, now: u64) -> LogRecord {
+fn log_record(Item { record, .. }: &Item, now: u64) -> LogRecord {
     let (severity, severity_text) = match log_shape::is_warning(record) {
         true => (SeverityNumber::Warn, "WARN"),
         false => (SeverityNumber::Info, "INFO"),

@@ -16,7 +16,6 @@
 
 mod builder;
 mod message;
-mod outbox;
 mod settings;
 mod transport;
 mod worker;
@@ -49,6 +48,8 @@ pub struct Counters {
     pub set_aside: u64,
     /// Tries that failed, and whose records wait in the journal.
     pub retries: u64,
+    /// Segments that were deleted or changed while they held records that were not delivered.
+    pub missed_segments: u64,
 }
 
 impl Forwarder {

@@ -1,5 +1,6 @@
 //! What each answer of a Collector does to the records.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use base64::Engine;
@@ -66,45 +67,76 @@ fn a_collector_that_asks_for_a_pause_gets_it_even_during_a_flush() {
     }
 }
 
+/// Each way to say no to a request, with the words that it comes with.
+fn refusals(protocol: Protocol) -> [(Reply, &'static str); 5] {
+    [
+        (Reply::refuse(protocol, 400, 3, "bad data"), "bad data"),
+        (Reply::refuse(protocol, 500, 13, "it broke"), "it broke"),
+        (Reply::refuse(protocol, 413, 8, "too large"), "too large"),
+        (Reply::refuse(protocol, 429, 8, "message larger than max"), "larger than max"),
+        (Reply::Accept(1), "too old"),
+    ]
+}
+
+/// Asserts that, of so many calls, exactly those `at_fault` are set aside and all others arrive.
+fn assert_sifted(protocol: Protocol, reply: Reply, calls: u32, at_fault: &[u32]) -> Errors {
+    let (dir, errors) = (tempfile::tempdir().unwrap(), Errors::default());
+    let calls = journal_calls(dir.path(), 0..calls);
+    let at_fault: Vec<_> = at_fault.iter().map(u32::to_string).collect();
+    let stand_in = StandIn::refusing(protocol, &at_fault, reply);
+    let forwarder = stand_in.forwarder(&errors).start(&dir).unwrap();
+    assert!(forwarder.flush(LONG).unwrap_err().to_string().contains("otlp.set-aside"));
+    forwarder.shutdown(LONG).unwrap();
+
+    let kept = json_lines(&std::fs::read_to_string(dir.path().join("otlp.set-aside")).unwrap());
+    assert_eq!(
+        kept.iter().map(|line| &line["outcome"]).collect::<Vec<_>>(),
+        at_fault.iter().collect::<Vec<_>>()
+    );
+    let others: BTreeSet<_> = calls.into_iter().filter(|call| !at_fault.contains(call)).collect();
+    assert_eq!(BTreeSet::from_iter(stand_in.accepted()), others);
+    let counters = forwarder.counters();
+    assert_eq!((counters.set_aside, counters.delivered), (kept.len() as u64, others.len() as u64));
+    errors
+}
+
 #[test]
-fn what_is_refused_for_good_or_in_part_is_set_aside_counted_and_not_sent_again() {
+fn only_the_record_at_fault_is_set_aside_wherever_it_is() {
     for protocol in PROTOCOLS {
-        for (reply, refused, why) in [
-            (Reply::refuse(protocol, 400, 3, "bad data"), 1024, "bad data"),
-            (Reply::Accept(2), 2, "too old"),
-        ] {
-            let (dir, errors) = (tempfile::tempdir().unwrap(), Errors::default());
-            let calls = journal_calls(dir.path(), 0..1030);
-            let stand_in = StandIn::start(protocol, [reply]);
-            let forwarder = stand_in.forwarder(&errors).start(&dir).unwrap();
-            assert!(forwarder.flush(LONG).unwrap_err().to_string().contains("otlp.set-aside"));
-            forwarder.shutdown(LONG).unwrap();
-            assert_eq!(stand_in.accepted(), calls[1024..]);
-            assert_eq!(
-                (forwarder.counters().set_aside, forwarder.counters().delivered),
-                (refused, 1030 - refused)
-            );
-            assert_eq!((set_aside(&dir), errors.containing(why)), (1024, 1));
+        for (reply, why) in refusals(protocol) {
+            assert_eq!(assert_sifted(protocol, reply, 40, &[0, 17, 39]).containing(why), 3);
         }
     }
 }
 
 #[test]
-fn a_batch_that_is_too_large_is_halved_down_to_the_record_at_fault() {
-    for protocol in PROTOCOLS {
+fn records_at_fault_in_batch_after_batch_or_in_a_long_run_do_not_stop_the_rest() {
+    let refusal = Reply::refuse(Protocol::HttpProtobuf, 400, 0, "bad data");
+    assert_sifted(Protocol::HttpProtobuf, refusal.clone(), 5200, &[7, 1500, 2500, 3500, 4500]);
+    assert_sifted(Protocol::HttpProtobuf, refusal, 1100, &Vec::from_iter(0..100));
+}
+
+#[test]
+fn a_spell_of_refusals_sets_nothing_aside() {
+    for (calls, spell) in [(1, 3), (2, 3), (3100, 3), (100, 40)] {
         let dir = tempfile::tempdir().unwrap();
-        let calls = journal_calls(dir.path(), 0..4);
-        let stand_in = StandIn::start(
-            protocol,
-            vec![Reply::refuse(protocol, 413, 8, "message larger than max"); 3],
-        );
-        stand_in.forwarder(&Errors::default()).start(&dir).unwrap().shutdown(LONG).unwrap_err();
-        assert_eq!(
-            stand_in.seen().iter().map(|seen| seen.logs.len()).collect::<Vec<_>>(),
-            [4, 2, 1, 3]
-        );
-        assert_eq!((&stand_in.accepted()[..], set_aside(&dir)), (&calls[1..], 1));
+        let calls = journal_calls(dir.path(), 0..calls);
+        let refusal = Reply::refuse(Protocol::Grpc, 0, 13, "it broke");
+        let stand_in = StandIn::start(Protocol::Grpc, vec![refusal; spell]);
+        stand_in.forwarder(&Errors::default()).start(&dir).unwrap().shutdown(LONG).unwrap();
+        assert_eq!(BTreeSet::from_iter(stand_in.accepted()), BTreeSet::from_iter(calls));
+        assert_eq!(set_aside(&dir), 0);
     }
+}
+
+#[test]
+fn an_outage_in_the_middle_of_a_batch_does_not_repeat_its_accepted_half() {
+    let (dir, http) = (tempfile::tempdir().unwrap(), Protocol::HttpProtobuf);
+    let calls = journal_calls(dir.path(), 0..8);
+    let [too_large, down] = [413, 503].map(|status| Reply::refuse(http, status, 0, ""));
+    let stand_in = StandIn::start(http, [too_large, Reply::Accept(0), down]);
+    stand_in.forwarder(&Errors::default()).start(&dir).unwrap().shutdown(LONG).unwrap();
+    assert_eq!(stand_in.accepted(), calls);
 }
 
 #[test]
@@ -121,7 +153,15 @@ fn a_wrong_credential_or_endpoint_loses_nothing_and_is_named() {
             Reply::refuse(http, 400, 0, "Client sent an HTTP request to an HTTPS server."),
             "HTTPS server",
         ),
-        (http, Reply::refuse(http, 500, 0, "upstream failed"), "upstream failed"),
+        (http, Reply::Raw(200, Vec::new(), ""), "not an OTLP response"),
+        (http, Reply::Raw(204, Vec::new(), ""), "not an OTLP response"),
+        (http, typed("text/plain", ""), "not an OTLP response"),
+        (http, typed("application/json", "{}"), "not an OTLP response"),
+        (
+            http,
+            Reply::Raw(308, vec![("location", "https://other/v1/logs?key=hunter2".into())], ""),
+            "redirects to https://other/v1/logs",
+        ),
         (
             http,
             Reply::Raw(400, vec![("content-type", "text/html".into())], "Cookie too large"),
@@ -165,20 +205,34 @@ fn a_flush_ends_at_its_deadline_and_calls_go_on_while_the_collector_hangs() {
 }
 
 #[test]
-fn a_collector_that_refuses_everything_does_not_empty_the_journal() {
-    let dir = tempfile::tempdir().unwrap();
-    journal_calls(dir.path(), 0..5000);
-    let refusal = Reply::refuse(Protocol::HttpProtobuf, 400, 0, "no tenant header");
-    let stand_in = StandIn::start(Protocol::HttpProtobuf, vec![refusal; 1000]);
-    let error =
-        stand_in.forwarder(&Errors::default()).start(&dir).unwrap().shutdown(LONG).unwrap_err();
-    assert!(error.to_string().contains("the records wait in the journal"), "{error}");
-    assert_eq!(set_aside(&dir), 3 * 1024);
+fn a_collector_that_refuses_everything_in_any_way_gets_nothing_set_aside() {
+    for protocol in PROTOCOLS {
+        let dir = tempfile::tempdir().unwrap();
+        let calls = journal_calls(dir.path(), 0..100);
+        for (reply, why) in refusals(protocol) {
+            let stand_in = StandIn::refusing(protocol, &calls, reply);
+            let forwarder = stand_in.forwarder(&Errors::default()).start(&dir).unwrap();
+            eventually("a second try", || forwarder.counters().retries >= 2);
+            let error = forwarder.shutdown(Duration::from_millis(10)).unwrap_err().to_string();
+            assert!(error.contains(why) && error.contains("wait in the journal"), "{error}");
+            // The command's patience runs only while these stand still.
+            assert_eq!((forwarder.counters().delivered, set_aside(&dir)), (0, 0));
+        }
+        let mended = StandIn::start(protocol, []);
+        mended.forwarder(&Errors::default()).start(&dir).unwrap().shutdown(LONG).unwrap();
+        assert_eq!(mended.accepted(), calls);
+    }
+}
 
-    // What was set aside goes again under a segment's name.
+#[test]
+fn what_was_set_aside_goes_again_under_a_segment_s_name() {
+    let (dir, http) = (tempfile::tempdir().unwrap(), Protocol::HttpProtobuf);
+    let calls = journal_calls(dir.path(), 0..3);
+    let strict = StandIn::refusing(http, &calls[..1], Reply::Accept(1));
+    strict.forwarder(&Errors::default()).start(&dir).unwrap().shutdown(LONG).unwrap_err();
     let again = dir.path().join("0000000000000001-000001.jsonl");
     std::fs::rename(dir.path().join("otlp.set-aside"), again).unwrap();
-    let mended = StandIn::start(Protocol::HttpProtobuf, []);
+    let mended = StandIn::start(http, []);
     mended.forwarder(&Errors::default()).start(&dir).unwrap().shutdown(LONG).unwrap();
-    assert_eq!(mended.accepted().len(), 5000);
+    assert_eq!(mended.accepted(), ["0"]);
 }

@@ -75,7 +75,11 @@ fn it_recovers_a_dead_process_s_calls() {
 fn a_damaged_line_is_set_aside_and_a_torn_or_later_one_is_left() {
     let (dir, stand_in) = (tempfile::tempdir().unwrap(), StandIn::start(HttpProtobuf, []));
     journal_calls(dir.path(), 0..1);
-    let mut segment = fs::OpenOptions::new().append(true).open(only(segments(&dir))).unwrap();
+    let path = only(segments(&dir));
+    let running =
+        fs::File::create(path.to_str().unwrap().replace("-000001.jsonl", ".lock")).unwrap();
+    running.lock().unwrap();
+    let mut segment = fs::OpenOptions::new().append(true).open(path).unwrap();
     write!(segment, "garbage\n{{\"tool_audit\":1,\"outcome\":\"whole\"}}\n{{\"tool_audit\":")
         .unwrap();
     let forwarder = stand_in.forwarder(&Errors::default()).start(&dir).unwrap();
@@ -89,6 +93,73 @@ fn a_damaged_line_is_set_aside_and_a_torn_or_later_one_is_left() {
         (stand_in.accepted(), forwarder.counters().set_aside),
         (["0", "whole", "1"].map(String::from).into(), 1)
     );
+}
+
+#[test]
+fn the_end_of_a_finished_segment_is_delivered_or_set_aside_though_it_has_no_newline() {
+    for (cut, delivered, set_aside) in [(1, 2, 0), (30, 1, 1)] {
+        let (dir, stand_in) = (tempfile::tempdir().unwrap(), StandIn::start(HttpProtobuf, []));
+        journal_calls(dir.path(), 0..2);
+        let text = fs::read(only(segments(&dir))).unwrap();
+        fs::write(only(segments(&dir)), &text[..text.len() - cut]).unwrap();
+        for expected in [(delivered, set_aside), (0, 0)] {
+            let forwarder = stand_in.forwarder(&Errors::default()).start(&dir).unwrap();
+            assert_eq!(forwarder.shutdown(LONG).is_ok(), expected.1 == 0);
+            assert_eq!((forwarder.counters().delivered, forwarder.counters().set_aside), expected);
+        }
+    }
+}
+
+#[test]
+fn a_segment_that_no_longer_fits_the_cursor_is_reported_and_sent_from_its_start() {
+    for (calls, said) in [(3..5, "shortened"), (13..16, "replaced"), (3..9, "replaced")] {
+        let [dir, other] = [(); 2].map(|()| tempfile::tempdir().unwrap());
+        let (stand_in, errors) = (StandIn::start(HttpProtobuf, []), Errors::default());
+        let mut expected = journal_calls(dir.path(), 0..3);
+        stand_in.forwarder(&errors).start(&dir).unwrap().shutdown(LONG).unwrap();
+        expected.extend(journal_calls(other.path(), calls));
+        fs::copy(only(segments(&other)), only(segments(&dir))).unwrap();
+        stand_in.forwarder(&errors).start(&dir).unwrap().shutdown(LONG).unwrap();
+        assert_eq!((stand_in.accepted(), errors.all().len()), (expected, 1));
+        assert_eq!(errors.containing(said), 1);
+    }
+}
+
+#[test]
+fn a_segment_that_is_removed_while_it_waits_is_reported() {
+    let dir = tempfile::tempdir().unwrap();
+    let calls = journal_calls(dir.path(), 0..3);
+    let down = StandIn::refusing(HttpProtobuf, &calls, Reply::refuse(HttpProtobuf, 503, 0, ""));
+    let forwarder = down.forwarder(&Errors::default()).start(&dir).unwrap();
+    eventually("the first try", || forwarder.health().is_err());
+    fs::remove_file(only(segments(&dir))).unwrap();
+    assert!(forwarder.shutdown(LONG).unwrap_err().to_string().contains("were not delivered"));
+    assert_eq!(forwarder.counters().missed_segments, 1);
+}
+
+#[test]
+fn what_retention_took_while_there_was_no_cursor_is_reported_once() {
+    let (dir, stand_in) = (tempfile::tempdir().unwrap(), StandIn::start(HttpProtobuf, []));
+    let retain_nothing = || drop(Journal::builder().with_max_bytes(0).open(&dir).unwrap());
+    let missed = || {
+        let forwarder = stand_in.forwarder(&Errors::default()).start(&dir).unwrap();
+        let (flushed, missed) = (forwarder.shutdown(LONG), forwarder.counters().missed_segments);
+        assert_eq!(flushed.is_err(), missed > 0);
+        missed
+    };
+    journal_calls(dir.path(), 0..1);
+    assert_eq!(missed(), 0);
+    retain_nothing();
+    fs::write(dir.path().join("otlp.cursor"), "").unwrap();
+    journal_calls(dir.path(), 1..2);
+    retain_nothing();
+    assert_eq!((missed(), stand_in.accepted().len()), (0, 2), "emptying the cursor is safe");
+
+    retain_nothing();
+    fs::remove_file(dir.path().join("otlp.cursor")).unwrap();
+    journal_calls(dir.path(), 2..3);
+    retain_nothing();
+    assert_eq!([missed(), missed()], [1, 0]);
 }
 
 #[test]

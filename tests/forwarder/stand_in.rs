@@ -60,6 +60,8 @@ pub(crate) struct Seen {
 #[derive(Default)]
 struct State {
     script: VecDeque<Reply>,
+    /// After the script, the reply to a request that holds one of these outcomes.
+    refused: Option<(Vec<String>, Reply)>,
     seen: Vec<Seen>,
 }
 
@@ -74,8 +76,10 @@ impl StandIn {
     pub(crate) fn start(protocol: Protocol, script: impl IntoIterator<Item = Reply>) -> Self {
         let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
         listener.set_nonblocking(true).unwrap();
-        let state =
-            Arc::new(Mutex::new(State { script: script.into_iter().collect(), seen: Vec::new() }));
+        let state = Arc::new(Mutex::new(State {
+            script: script.into_iter().collect(),
+            ..State::default()
+        }));
         let stand_in = Self {
             url: format!("http://{}", listener.local_addr().unwrap()),
             protocol,
@@ -106,6 +110,12 @@ impl StandIn {
                 .unwrap()
                 .block_on(serve)
         });
+        stand_in
+    }
+
+    pub(crate) fn refusing(protocol: Protocol, outcomes: &[String], reply: Reply) -> Self {
+        let stand_in = Self::start(protocol, []);
+        stand_in.state.lock().unwrap().refused = Some((outcomes.to_vec(), reply));
         stand_in
     }
 
@@ -160,13 +170,18 @@ async fn answer(
         flate2::read::GzDecoder::new(&*std::mem::take(&mut body)).read_to_end(&mut body).unwrap();
     }
     let logs = only(ExportLogsServiceRequest::decode(&*body).unwrap().resource_logs);
-    let reply = state.lock().unwrap().script.pop_front().unwrap_or(Reply::Accept(0));
+    let records = only(logs.scope_logs).log_records;
+    let scripted = state.lock().unwrap().script.pop_front();
+    let refusal = state.lock().unwrap().refused.clone().filter(|(outcomes, _)| {
+        records.iter().any(|log| outcomes.contains(&text(&log.attributes, "tool_audit.outcome")))
+    });
+    let reply = scripted.or(refusal.map(|(_, reply)| reply)).unwrap_or(Reply::Accept(0));
     state.lock().unwrap().seen.push(Seen {
         at: Instant::now(),
         path: head.uri.path().to_owned(),
         headers: head.headers,
         resource: logs.resource.unwrap().attributes,
-        logs: only(logs.scope_logs).log_records,
+        logs: records,
         accepted: matches!(reply, Reply::Accept(0)),
     });
     match reply {
@@ -192,7 +207,8 @@ async fn answer(
             let trailers = HeaderMap::from_iter([("grpc-status".parse().unwrap(), 0.into())]);
             let body = Full::from([frame, message].concat())
                 .with_trailers(std::future::ready(is_grpc.then_some(Ok(trailers))));
-            Ok(Response::new(body.boxed()))
+            let kind = if is_grpc { "application/grpc" } else { "application/x-protobuf" };
+            Ok(Response::builder().header("content-type", kind).body(body.boxed()).unwrap())
         }
     }
 }

@@ -12,7 +12,7 @@ use crate::support::*;
 /// The directory of a process that was killed with two calls closed and two open.
 fn crashed() -> tempfile::TempDir {
     if let Some(dir) = role() {
-        install(Journal::open(dir).unwrap());
+        let handle = install(Journal::open(dir).unwrap());
         let _run = run_span!("job", run_id = "run-1").entered();
         tool_call!(tool = "closed", outcome = "created", arguments.password = "hunter2");
         let silent = tool_call!(tool = "silent", api_key = "hunter2");
@@ -20,6 +20,8 @@ fn crashed() -> tempfile::TempDir {
         let answered = tool_call!(tool = "answered", error = "GET /?token=hunter2");
         answered.record("outcome", "created").record("external_id", "inv-1");
         tool_call!(tool = "closed", outcome = "rejected");
+        // Clears the entries of the closed calls, which would stand in for their records.
+        handle.flush().unwrap();
         stands_by();
     }
     let dir = tempfile::tempdir().unwrap();
@@ -94,7 +96,8 @@ fn a_segment_cut_at_any_byte_keeps_every_whole_record() {
         let mut cut = whole.clone();
         cut.get_mut(&segment).unwrap().truncate(length);
         restore(dir.path(), &cut);
-        let kept = cut[&segment].iter().filter(|&&byte| byte == b'\n').count();
+        // A record that lacks only its newline is whole.
+        let kept = whole[&segment].iter().take(length + 1).filter(|&&byte| byte == b'\n').count();
         assert_eq!(entries(dir.path()).len(), kept + 2, "cut at {length}");
         assert_eq!(recovered(dir.path()), [&all[..kept], &all[2..]].concat(), "cut at {length}");
     }
@@ -169,4 +172,61 @@ fn ten_thousand_open_calls_are_never_recovered_while_their_process_lives() {
         .into_iter()
         .map(|record| record.idempotency_key().unwrap().parse::<usize>().unwrap());
     assert!(keys.eq(0..10_000));
+}
+
+#[test]
+fn nothing_was_done_is_not_final_for_a_call_that_was_then_killed() {
+    let dir = tempfile::tempdir().unwrap();
+    let entry = concat!(
+        r#"1 00000002 00000001 {"tool":"bill","outcome":"rate limited","duration_ms":1,"#,
+        r#""effect":"none","record_id":"0000000000000001-1","tool_audit":1}"#,
+        "\n"
+    );
+    let entry = format!("{:016x} {entry}", twox_hash::XxHash3_64::oneshot(entry.as_bytes()));
+    fs::write(dir.path().join("0000000000000001.inflight"), entry).unwrap();
+    let lock = fs::File::create(dir.path().join("0000000000000001.lock")).unwrap();
+    lock.lock().unwrap();
+    let Entry::Open(open) = only(entries(dir.path())) else { panic!() };
+    assert_eq!((open.effect(), open.fields()), (Effect::None, None));
+
+    lock.unlock().unwrap();
+    let Entry::Interrupted(killed) = only(entries(dir.path())) else { panic!() };
+    assert_eq!((killed.outcome(), killed.effect()), (Some("rate limited"), Effect::Unknown));
+    assert_eq!(recovered(dir.path()), [killed]);
+}
+
+#[test]
+fn a_record_that_retention_took_does_not_come_back_from_its_entry() {
+    if let Some(dir) = role() {
+        let journal = Journal::builder().with_segment_bytes(1).with_max_bytes(0);
+        let handle = install(journal.open(dir).unwrap());
+        drop([tool_call!(tool = "taken"), tool_call!(tool = "last")]);
+        handle.flush().unwrap();
+        stands_by();
+    }
+    let dir = tempfile::tempdir().unwrap();
+    drop(worker(dir.path()));
+    assert_eq!(only(recovered(dir.path())).tool(), Some("last"));
+}
+
+#[test]
+fn an_entry_that_is_on_the_disk_stays_until_its_record_is() {
+    let dir = tempfile::tempdir().unwrap();
+    let (layer, handle, _) = journalled(dir.path());
+    let is_in_flight =
+        || fs::read_to_string(only(files(dir.path(), ".inflight"))).unwrap().contains("lengthy");
+    with_layer(layer, || {
+        // The journal's thread may sync at any time, but not in every round.
+        let stayed = (0..20).filter(|_| {
+            let span = tool_call!(tool = "lengthy");
+            handle.flush().unwrap();
+            drop(span);
+            (0..5).for_each(|_| drop(tool_call!()));
+            let stayed = is_in_flight();
+            handle.flush().unwrap();
+            assert!(!is_in_flight());
+            stayed
+        });
+        assert!(stayed.count() > 0);
+    });
 }

@@ -3,18 +3,10 @@
 use std::fs;
 use std::path::Path;
 
-use tracing_tool_audit::{AuditLayer, Handle, Journal, layer, tool_call};
+use tracing_tool_audit::{Journal, layer, tool_call};
 
 use crate::helpers::*;
 use crate::support::*;
-
-fn journalled(dir: &Path) -> (AuditLayer, Handle, Errors) {
-    let errors = Errors::default();
-    let layer =
-        layer().with_journal(Journal::open(dir).unwrap()).with_error_handler(errors.handler());
-    let handle = layer.handle();
-    (layer, handle, errors)
-}
 
 fn tools(dir: &Path) -> Vec<String> {
     written(dir).iter().map(|record| record.tool().unwrap().to_owned()).collect()
@@ -58,7 +50,8 @@ fn a_full_disk_is_counted_and_unhealthy_and_writing_resumes_by_itself() {
             assert!(fault.path().unwrap().starts_with(&dir), "{fault}");
             assert!(handle.flush().is_err());
             assert!(
-                errors.containing("the record waits") == 50 && errors.containing("cannot grow") > 0
+                errors.containing("the record waits") == 50
+                    && errors.containing("a crash now") == 50
             );
             assert_eq!(tools(dir.path()), ["before"]);
 
@@ -150,15 +143,19 @@ fn in_strict_mode_no_record_goes_into_a_removed_directory() {
 }
 
 #[test]
-fn with_no_memory_map_files_may_be_emptied_under_a_running_service() {
-    let dir = tempfile::tempdir().unwrap();
-    with_layer(
-        layer().with_journal(Journal::builder().with_memory_map(false).open(&dir).unwrap()),
-        || {
-            tool_call!(tool = "before");
-            files(dir.path(), "").iter().for_each(|path| fs::write(path, "").unwrap());
-            tool_call!(tool = "after");
-        },
-    );
-    assert_eq!(tools(dir.path()), ["after"]);
+fn health_returns_once_writes_succeed_although_the_in_flight_file_still_cannot_grow() {
+    isolated(|| {
+        let dir = tempfile::tempdir().unwrap();
+        let (layer, handle, _) = journalled(dir.path());
+        limit_file_size(8192);
+        with_layer(layer, || {
+            let many: Vec<_> = (0..20).map(|_| tool_call!()).collect();
+            assert!(handle.health().unwrap_err().to_string().contains("cannot grow"));
+            drop(many);
+            handle.flush().unwrap();
+            tool_call!();
+            handle.health().unwrap();
+        });
+        assert_eq!(written(dir.path()).len(), 21);
+    });
 }

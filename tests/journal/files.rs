@@ -78,6 +78,57 @@ fn retention_spares_what_a_forwarder_has_yet_to_deliver() {
 }
 
 #[test]
+fn retention_runs_in_a_process_that_ends_at_once() {
+    let dir = tempfile::tempdir().unwrap();
+    write(Journal::builder(), dir.path(), 9);
+    let _never_dropped_in_time = Journal::builder().with_max_bytes(1000).open(&dir).unwrap();
+    assert_eq!(attempts(dir.path()), [6, 7, 8]);
+}
+
+#[test]
+fn retention_by_age_reaches_the_segment_in_use_whether_or_not_calls_go_on() {
+    for is_busy in [false, true] {
+        let dir = tempfile::tempdir().unwrap();
+        let journal = Journal::builder().with_max_age(Duration::from_secs(1)).open(&dir).unwrap();
+        with_layer(layer().with_journal(journal), || {
+            tool_call!(tool = "old");
+            eventually("the old record goes", || {
+                drop(is_busy.then(|| tool_call!()));
+                !format!("{:?}", entries(dir.path())).contains(r#""old""#)
+            });
+        });
+    }
+}
+
+#[test]
+fn retention_by_size_holds_with_no_segment_size_set() {
+    let dir = tempfile::tempdir().unwrap();
+    let journal = Journal::builder().with_max_bytes(100_000).open(&dir).unwrap();
+    with_layer(layer().with_journal(journal), || (0..2000).for_each(|_| drop(tool_call!())));
+    let lengths =
+        files(dir.path(), ".jsonl").into_iter().map(|path| path.metadata().unwrap().len());
+    assert!((75_000..=100_000).contains(&lengths.sum::<u64>()));
+}
+
+#[test]
+fn retention_waits_for_a_named_forwarder_with_no_cursor_and_for_a_cursor_that_does_not_fit() {
+    let dir = tempfile::tempdir().unwrap();
+    write(Journal::builder().with_max_bytes(0).with_forwarder("otlp"), dir.path(), 9);
+    assert_eq!(attempts(dir.path()).len(), 9);
+
+    let segments = files(dir.path(), ".jsonl");
+    let past_the_end = json!({segments[0].file_name().unwrap().to_str().unwrap(): 5000});
+    for cursor in
+        [json!({"tool_audit_cursor": 1, "delivered": past_the_end}).to_string(), "".into()]
+    {
+        fs::write(dir.path().join("otlp.cursor"), cursor).unwrap();
+        write(Journal::builder().with_max_bytes(0), dir.path(), 0);
+        assert_eq!(attempts(dir.path()).len(), 9);
+    }
+    Journal::builder().with_forwarder("../otlp").open(&dir).unwrap_err();
+}
+
+#[test]
 fn files_are_private_unless_a_group_mode_is_set() {
     let mode = |path: &Path| path.metadata().unwrap().permissions().mode() & 0o777;
     for (builder, of_files, of_dir) in

@@ -6,7 +6,7 @@ use std::process::Stdio;
 
 use tracing_subscriber::prelude::*;
 use tracing_tool_audit::journal::{Entry, Reader};
-use tracing_tool_audit::{Handle, Journal, Record, layer};
+use tracing_tool_audit::{AuditLayer, Handle, Journal, Record, layer};
 
 use crate::support::*;
 
@@ -15,6 +15,14 @@ pub(crate) fn install(journal: Journal) -> Handle {
     let handle = layer.handle();
     tracing_subscriber::registry().with(layer).init();
     handle
+}
+
+pub(crate) fn journalled(dir: &Path) -> (AuditLayer, Handle, Errors) {
+    let errors = Errors::default();
+    let layer =
+        layer().with_journal(Journal::open(dir).unwrap()).with_error_handler(errors.handler());
+    let handle = layer.handle();
+    (layer, handle, errors)
 }
 
 pub(crate) fn files(dir: &Path, extension: &str) -> Vec<PathBuf> {

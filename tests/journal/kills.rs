@@ -25,7 +25,7 @@ fn work(root: &Path, seed: u64) -> ! {
     let journal = Journal::builder()
         .with_segment_bytes(2000)
         .with_strict_sync(seed.is_multiple_of(5))
-        .with_memory_map(!seed.is_multiple_of(7));
+        .with_memory_map(seed.is_multiple_of(7));
     install(journal.open(root.join("journal")).unwrap());
     let effects = OpenOptions::new()
         .create(true)

@@ -6,6 +6,7 @@ mod faults;
 mod files;
 mod helpers;
 mod kills;
+mod meddling;
 mod reading;
 #[path = "../support/mod.rs"]
 mod support;

@@ -1,59 +1,69 @@
-//! `<name>.cursor`: how many bytes of each segment a forwarder has dealt with, and how many
-//! records it has set aside in all.
+//! `<name>.cursor`: how far a forwarder has dealt with each segment, how many records it has set
+//! aside, and how many segments it has said that retention took before it.
 //!
 //! ```text
-//! {"delivered":{"5e1f0c7a9b3d2e48-000001.jsonl":1048576},"set_aside":0,"tool_audit_cursor":1}
+//! {"delivered":{"5e1f0c7a9b3d2e48-000001.jsonl":1048576},
+//!  "last_lines":{"5e1f0c7a9b3d2e48-000001.jsonl":[312,"9c1185a5c5e9fc54"]},
+//!  "missed":0,"set_aside":0,"tool_audit_cursor":1}
 //! ```
+//!
+//! `last_lines` and `missed` are optional. An empty file is a cursor at the journal's start.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde_json::Value;
 
-use super::{SegmentName, if_present, unreadable};
-use crate::Error;
+use super::{Position, Positions, SegmentName, read_json};
+use crate::{Error, ErrorKind};
 
+const MARK: &str = "tool_audit_cursor";
 const VERSION: u64 = 1;
 
-#[derive(Default)]
+#[derive(Default, PartialEq)]
 pub(crate) struct Cursor {
-    pub(crate) delivered: BTreeMap<SegmentName, u64>,
-    #[cfg_attr(not(feature = "otlp"), expect(dead_code))]
+    pub(crate) delivered: Positions,
     pub(crate) set_aside: u64,
+    pub(crate) missed: u64,
 }
 
 impl Cursor {
     pub(crate) fn read(path: &Path) -> Result<Self, Error> {
-        let Some(bytes) = if_present(std::fs::read(path), "read", path)? else {
-            return Ok(Self::default());
+        let json = read_json(path, MARK, VERSION)?;
+        let position = |(name, offset): (&String, &Value)| {
+            let (mut position, last) = (Position::at(offset.as_u64()?), &json["last_lines"][name]);
+            let hash = last[1].as_str().and_then(|hash| u64::from_str_radix(hash, 16).ok());
+            position.last_line = last[0].as_u64().zip(hash).unwrap_or(position.last_line);
+            Some((SegmentName::parse(name)?, position))
         };
-        let json: Value =
-            serde_json::from_slice(&bytes).map_err(|error| unreadable(path, error))?;
-        let version = &json["tool_audit_cursor"];
-        if *version != VERSION {
-            return Err(unreadable(
-                path,
-                format_args!("found format version {version}, expected {VERSION}"),
-            ));
-        }
         let delivered = json["delivered"].as_object().into_iter().flatten();
-        let delivered = delivered
-            .filter_map(|(name, bytes)| Some((SegmentName::parse(name)?, bytes.as_u64()?)));
         Ok(Self {
-            delivered: delivered.collect(),
+            delivered: delivered.filter_map(position).collect(),
             set_aside: json["set_aside"].as_u64().unwrap_or(0),
+            missed: json["missed"].as_u64().unwrap_or(0),
         })
-    }
-
-    pub(crate) fn delivered(&self, segment: &SegmentName) -> u64 {
-        self.delivered.get(segment).copied().unwrap_or(0)
     }
 
     #[cfg(feature = "otlp")]
     pub(crate) fn write(&self, dir: &super::Directory, path: &Path) -> Result<(), Error> {
-        let delivered = self.delivered.iter().map(|(name, &bytes)| (name.to_string(), bytes));
-        let delivered: Value = delivered.collect();
-        let json = serde_json::json!({"delivered": delivered, "set_aside": self.set_aside, "tool_audit_cursor": VERSION});
+        let mut json = serde_json::json!({
+            "delivered": {}, "missed": self.missed, "set_aside": self.set_aside, MARK: VERSION,
+        });
+        for (name, Position { offset, last_line: (length, hash) }) in &self.delivered {
+            let name = name.to_string();
+            json["delivered"][&name] = (*offset).into();
+            json["last_lines"][&name] = serde_json::json!([length, format!("{hash:016x}")]);
+        }
         dir.publish(path, format!("{json}\n").as_bytes())
     }
+}
+
+/// A forwarder's name is part of its files' names.
+pub(crate) fn check_name(name: &str) -> Result<(), Error> {
+    let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"-_".contains(&byte);
+    if !name.is_empty() && name.bytes().all(is_allowed) {
+        return Ok(());
+    }
+    let message =
+        format!("the forwarder's name is {name:?}, expected letters, digits, `-` and `_`");
+    Err(Error::new(ErrorKind::Setup, message))
 }

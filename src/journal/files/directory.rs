@@ -4,7 +4,7 @@ use std::fs::{self, File, OpenOptions};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use super::remove;
+use super::{open, remove};
 use crate::Error;
 use crate::error::AtPath;
 
@@ -43,7 +43,7 @@ fn is_writer(text: &str) -> bool {
     text.len() == 16 && text.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
-/// What a directory holds, by name alone.
+/// What a directory holds, by name alone. Files of other names are passed by.
 #[derive(Default)]
 pub(crate) struct Listing {
     /// By writer, then number.
@@ -52,7 +52,8 @@ pub(crate) struct Listing {
     pub(crate) unfinished: BTreeSet<String>,
     /// The writers that were about to show their lock.
     pub(crate) starting: Vec<String>,
-    pub(crate) cursors: Vec<PathBuf>,
+    /// The forwarders that have a cursor.
+    pub(crate) forwarders: Vec<String>,
 }
 
 impl Directory {
@@ -95,10 +96,40 @@ impl Directory {
         self.path.join(RECOVERY_LOCK)
     }
 
+    pub(crate) fn tally(&self) -> PathBuf {
+        self.path.join("retention.tally")
+    }
+
+    pub(crate) fn cursor(&self, forwarder: &str) -> PathBuf {
+        self.path.join(format!("{forwarder}.cursor"))
+    }
+
+    #[cfg(feature = "otlp")]
+    pub(crate) fn forwarding_lock(&self, forwarder: &str) -> PathBuf {
+        self.path.join(format!("{forwarder}.forwarding"))
+    }
+
+    #[cfg(feature = "otlp")]
+    pub(crate) fn set_aside(&self, forwarder: &str) -> PathBuf {
+        self.path.join(format!("{forwarder}.set-aside"))
+    }
+
+    /// Where a file is written before it takes its name.
+    pub(crate) fn draft(&self, path: &Path) -> PathBuf {
+        path.with_added_extension("draft")
+    }
+
     pub(crate) fn is_finished(&self, writer: &str) -> bool {
         [self.lock(writer), self.in_flight(writer)]
             .iter()
             .all(|path| path.try_exists().is_ok_and(|there| !there))
+    }
+
+    /// Whether nothing will write to a segment again. `next` is the one after it in a listing.
+    ///
+    /// Ask first and read then, or the writer may have completed a line and ended in between.
+    pub(crate) fn is_final(&self, segment: &SegmentName, next: Option<&SegmentName>) -> bool {
+        next.is_some_and(|next| next.writer == segment.writer) || self.is_finished(&segment.writer)
     }
 
     pub(crate) fn list(&self) -> Result<Listing, Error> {
@@ -109,7 +140,7 @@ impl Directory {
             let Some(name) = name.to_str() else { continue };
             match name.rsplit_once('.') {
                 Some((_, "jsonl")) => listing.segments.extend(SegmentName::parse(name)),
-                Some((_, "cursor")) => listing.cursors.push(entry.path()),
+                Some((name, "cursor")) => listing.forwarders.push(name.to_owned()),
                 Some((writer, "lock" | "inflight")) if is_writer(writer) => {
                     listing.unfinished.insert(writer.to_owned());
                 }
@@ -168,7 +199,7 @@ impl Directory {
     pub(crate) fn shared_file(&self, path: &Path) -> Result<File, Error> {
         let file = match self.create_file(path) {
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
-                OpenOptions::new().read(true).append(true).open(path)
+                open(path, OpenOptions::new().read(true).append(true))
             }
             other => other,
         };
@@ -177,7 +208,7 @@ impl Directory {
 
     /// Puts `contents` at `path` whole or not at all. Only one process at a time writes `path`.
     pub(crate) fn publish(&self, path: &Path, contents: &[u8]) -> Result<(), Error> {
-        let draft = path.with_added_extension("draft");
+        let draft = self.draft(path);
         remove(&draft)?;
         let mut file = self.create_file(&draft).at("create", &draft)?;
         file.write_all(contents).and_then(|()| file.sync_data()).at("write", &draft)?;

@@ -14,8 +14,8 @@ use std::path::Path;
 
 use twox_hash::XxHash3_64;
 
-use super::{if_present, unreadable};
-use crate::record::split_id;
+use super::{read_all, unreadable};
+use crate::record::{Slot, ending, split_id};
 use crate::{Error, Record};
 
 const VERSION: u64 = 1;
@@ -23,11 +23,32 @@ const CHECKSUM_LENGTH: usize = 17;
 pub(crate) const HEADER_LENGTH: usize = CHECKSUM_LENGTH + 2 + 9 + 9;
 
 pub(crate) struct OpenCall {
-    pub(crate) record: Record,
+    /// As it was stored.
+    record: Record,
     /// With its newline.
-    pub(crate) line: String,
+    line: String,
     pub(crate) segment: u32,
     revision: u32,
+}
+
+impl OpenCall {
+    /// The call's record and line, now that its process is dead.
+    ///
+    /// Release 0.1.0 stored an outcome that means "nothing was done" as if it were final.
+    pub(crate) fn interrupted(mut self) -> (Record, String) {
+        if self.record.mark_unfinished(ending::INTERRUPTED) {
+            self.record.encode(&mut self.line);
+        }
+        (self.record, self.line)
+    }
+
+    /// What the call has recorded so far, without what is only there in case its process dies.
+    pub(crate) fn so_far(mut self) -> Record {
+        if self.record.outcome() == Some(ending::INTERRUPTED) && self.record.duration().is_none() {
+            self.record.slots.remove(Slot::Outcome);
+        }
+        self.record
+    }
 }
 
 /// The calls in flight, by the two parts of their record id.
@@ -59,7 +80,7 @@ pub(crate) fn key(record: &Record) -> Option<(String, u64)> {
 }
 
 pub(crate) fn read(path: &Path) -> Result<OpenCalls, Error> {
-    let bytes = if_present(std::fs::read(path), "read", path)?.unwrap_or_default();
+    let bytes = read_all(path)?;
     let mut calls = OpenCalls::new();
     for entry in bytes.split(|&byte| byte == 0).filter_map(checked) {
         let (version, rest) = entry.split_once(' ').unwrap_or_default();

@@ -1,76 +1,108 @@
 use std::fs::File;
-use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
-use super::if_present;
+use super::{if_present, open_to_read};
 use crate::error::AtPath;
 use crate::{Error, ParseError, Record};
 
 const MAX_LINE_BYTES: u64 = 16 << 20;
 
-/// Reads a segment's whole lines. Only a line with its newline is a record: the rest is still being
-/// written, or was torn.
+/// Reads a segment line by line.
 pub(crate) struct Lines {
     path: PathBuf,
     reader: BufReader<File>,
-    line: Vec<u8>,
-    offset: u64,
+    bytes: Vec<u8>,
+    /// Where the last line that was read begins and ends.
+    start: u64,
+    end: u64,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Line<'a> {
+    /// With the newline, if it has one. Of a line of over 16 MiB, only the end.
+    pub(crate) bytes: &'a [u8],
+    pub(crate) offset: u64,
+    pub(crate) length: u64,
+}
+
+impl Line<'_> {
+    /// A line with no newline is still being written, or was torn or cut.
+    pub(crate) fn has_newline(self) -> bool {
+        self.bytes.ends_with(b"\n")
+    }
+
+    pub(crate) fn record(self) -> Result<Record, ParseError> {
+        let text = str::from_utf8(self.bytes).ok().filter(|text| text.len() as u64 == self.length);
+        match text.map_or(Err(ParseError::Damaged), str::parse) {
+            Err(ParseError::NotARecord) if !self.has_newline() => Err(ParseError::Damaged),
+            parsed => parsed,
+        }
+    }
 }
 
 impl Lines {
     /// `None` if retention has taken the segment.
     pub(crate) fn open(path: PathBuf, offset: u64) -> Result<Option<Self>, Error> {
-        let Some(mut file) = if_present(File::open(&path), "open", &path)? else { return Ok(None) };
+        let Some(mut file) = if_present(open_to_read(&path), "open", &path)? else {
+            return Ok(None);
+        };
         file.seek(SeekFrom::Start(offset)).at("read", &path)?;
-        Ok(Some(Self {
-            path,
-            reader: BufReader::with_capacity(1 << 16, file),
-            line: Vec::new(),
-            offset,
-        }))
+        let reader = BufReader::with_capacity(1 << 16, file);
+        Ok(Some(Self { path, reader, bytes: Vec::new(), start: offset, end: offset }))
     }
 
     pub(crate) fn path(&self) -> &Path {
         &self.path
     }
 
-    pub(crate) fn next_record(&mut self) -> Result<Option<Result<Record, ParseError>>, Error> {
-        let mut length = 0;
+    /// The last line that was read.
+    pub(crate) fn line(&self) -> Line<'_> {
+        Line { bytes: &self.bytes, offset: self.start, length: self.end - self.start }
+    }
+
+    /// After a line with no newline, only [`read_again`](Self::read_again) makes sense.
+    pub(crate) fn read(&mut self) -> Result<Option<Line<'_>>, Error> {
+        self.start = self.end;
         // An overlong line is read in pieces that overwrite each other, and so does not parse.
         loop {
-            self.line.clear();
-            let read = (&mut self.reader).take(MAX_LINE_BYTES).read_until(b'\n', &mut self.line);
+            self.bytes.clear();
+            let read = (&mut self.reader).take(MAX_LINE_BYTES).read_until(b'\n', &mut self.bytes);
             let read = read.at("read", &self.path)? as u64;
-            length += read;
-            if self.line.ends_with(b"\n") {
-                break;
-            } else if read < MAX_LINE_BYTES {
-                return Ok(None);
+            self.end += read;
+            if self.bytes.ends_with(b"\n") || read < MAX_LINE_BYTES {
+                return Ok((self.end > self.start).then(|| self.line()));
             }
         }
-        self.offset += length;
-        let text = str::from_utf8(&self.line).ok().filter(|text| text.len() as u64 == length);
-        Ok(Some(text.map_or(Err(ParseError::Damaged), str::parse)))
-    }
-}
-
-#[cfg(feature = "otlp")]
-impl Lines {
-    /// Where the next line begins.
-    pub(crate) fn offset(&self) -> u64 {
-        self.offset
     }
 
-    /// The last line that was read, with its newline.
-    pub(crate) fn line(&self) -> &[u8] {
-        &self.line
+    /// The last line as it is now: its writer may have completed it, or recovery cut it off.
+    pub(crate) fn read_again(&mut self) -> Result<Option<Line<'_>>, Error> {
+        self.end = self.reader.seek(SeekFrom::Start(self.start)).at("read", &self.path)?;
+        self.read()
     }
 
-    /// Makes sure that a power loss cannot take back the lines that were read.
+    /// Makes sure that a power loss cannot take back what the segment holds now.
     pub(crate) fn sync(&self) -> Result<(), Error> {
         // Windows syncs only a file that is open for writing.
         let writable =
             cfg!(windows).then(|| File::options().append(true).open(&self.path).ok()).flatten();
         writable.as_ref().unwrap_or(self.reader.get_ref()).sync_data().at("sync", &self.path)
     }
+}
+
+/// Where the line begins that holds the byte at `offset`, or would if the file went on.
+pub(crate) fn start_of_line(mut file: &File, offset: u64) -> io::Result<u64> {
+    let (mut block, mut end) = ([0; 4096], offset);
+    while end > 0 {
+        let start = end.saturating_sub(block.len() as u64);
+        let block = &mut block[..(end - start) as usize];
+        file.seek(SeekFrom::Start(start))?;
+        file.read_exact(block)?;
+        if let Some(newline) = memchr::memrchr(b'\n', block) {
+            return Ok(start + newline as u64 + 1);
+        }
+        end = start;
+    }
+    Ok(0)
 }

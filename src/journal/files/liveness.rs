@@ -1,12 +1,17 @@
-//! A writer is alive while it holds the lock on its file. A pid or a file time proves nothing.
+//! A writer is alive while it holds the lock on either of its files, so that one can be removed
+//! under it. A pid or a file time proves nothing.
 
 use std::fs::{self, File, TryLockError};
 use std::io;
 use std::path::Path;
+use std::time::{Duration, Instant};
 
-use super::{Directory, if_present, remove};
+use super::{Directory, if_present, open_to_read, remove};
 use crate::Error;
 use crate::error::AtPath;
+
+/// How long to wait for the recovery lock, whose holder may have been stopped.
+const PATIENCE: Duration = Duration::from_secs(10);
 
 /// Takes the writer's lock, before the file has the name by which others look for it.
 pub(crate) fn announce(dir: &Directory, writer: &str) -> Result<File, Error> {
@@ -26,9 +31,33 @@ pub(crate) fn announce(dir: &Directory, writer: &str) -> Result<File, Error> {
     }
 }
 
+/// Takes the writer's second lock. Not on Windows, where it would keep readers out.
+pub(crate) fn hold_in_flight(file: &File) -> io::Result<()> {
+    if cfg!(unix) { file.lock() } else { Ok(()) }
+}
+
+pub(crate) fn is_running(dir: &Directory, writer: &str) -> Result<bool, Error> {
+    Ok(is_held(&dir.lock(writer))? || is_held(&dir.in_flight(writer))?)
+}
+
+/// Waits for the lock under which one process at a time recovers writers or deletes segments.
+pub(crate) fn lock_recovery(dir: &Directory) -> Result<File, Error> {
+    let path = dir.recovery_lock();
+    let lock = dir.shared_file(&path)?;
+    let deadline = Instant::now() + PATIENCE;
+    while !try_take(&lock, &path)? {
+        if Instant::now() > deadline {
+            let timed_out = Err(io::ErrorKind::TimedOut.into());
+            return timed_out.at("wait for the process that holds", &path);
+        }
+        std::thread::sleep(Duration::from_millis(2));
+    }
+    Ok(lock)
+}
+
 /// Asks with a shared lock, so that two who ask at once do not take each other for the writer.
 pub(crate) fn is_held(lock: &Path) -> Result<bool, Error> {
-    let Some(file) = if_present(File::open(lock), "open", lock)? else { return Ok(false) };
+    let Some(file) = if_present(open_to_read(lock), "open", lock)? else { return Ok(false) };
     match file.try_lock_shared() {
         Ok(()) => Ok(false),
         Err(TryLockError::WouldBlock) => Ok(true),

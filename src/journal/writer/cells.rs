@@ -1,15 +1,20 @@
 //! Places the entries of open calls in a writer's in-flight file.
+//!
+//! An entry that is no longer needed is not cleared by a write of its own: it loses to a later
+//! revision or to the call's record, so it can lie there until its cell is used again or swept. One
+//! that a sync has put on the disk is kept until the next sync, or a power loss could find it gone
+//! and what replaces it not yet there.
 
 use std::fs::File;
 use std::path::PathBuf;
-use std::sync::Arc;
-use std::sync::atomic::{Ordering, compiler_fence};
+use std::sync::{Arc, Mutex};
 
-use super::backing::Backing;
+use super::backing::{Backing, write_at};
 use crate::Error;
 use crate::error::AtPath;
 use crate::journal::files::Directory;
 use crate::journal::files::in_flight::{self, HEADER_LENGTH};
+use crate::unwind::lock;
 
 const FIRST_SIZE: usize = 8 * 1024;
 const MOST_GROWTH: usize = 1 << 20;
@@ -24,23 +29,17 @@ pub(crate) struct Ticket {
     first: Option<Cell>,
     latest: Option<Cell>,
     revision: u32,
+    /// Whether the call's last entry could not be written.
+    is_behind: bool,
 }
 
 #[derive(Clone, Copy)]
-struct Cell {
+pub(super) struct Cell {
     offset: usize,
-    length: usize,
-}
-
-impl Cell {
-    fn range(self) -> std::ops::Range<usize> {
-        self.offset..self.offset + self.length
-    }
-}
-
-/// A power of two, with room for the NUL that parts an entry from the next.
-fn cell_size(length: usize) -> usize {
-    (length + 1).next_power_of_two().max(SMALLEST_CELL)
+    /// A power of two, with room for the NUL that parts an entry from the next.
+    size: usize,
+    /// How many syncs had begun when it was filled.
+    syncs: u64,
 }
 
 pub(super) struct Cells {
@@ -51,49 +50,97 @@ pub(super) struct Cells {
     fresh: usize,
     /// Offsets, by the logarithm of the cell's size.
     free: [Vec<usize>; usize::BITS as usize],
+    /// Not needed once the next sync has ended.
+    kept: Vec<Cell>,
+    syncs: u64,
     in_use: usize,
     dirty: bool,
-    /// The size that the file could not grow by.
+    /// How many open calls are behind, and the size that the file could not grow by for them.
+    behind: usize,
     starved: Option<usize>,
+}
+
+/// Adds an entry for a call. The write is made with no lock held, so that threads do not queue.
+pub(super) fn put(
+    shared: &Mutex<Cells>,
+    ticket: &mut Ticket,
+    segment: u32,
+    line: &str,
+) -> Result<(), Error> {
+    let length = HEADER_LENGTH + line.len();
+    let size = (length + 1).next_power_of_two().max(SMALLEST_CELL);
+    // The whole cell, so that nothing of the entry before is left in it.
+    let (mut small, mut large) = ([0; 2 * SMALLEST_CELL], Vec::new());
+    let entry = small.get_mut(..size).unwrap_or_else(|| {
+        large.resize(size, 0);
+        &mut large
+    });
+    ticket.revision = ticket.revision.saturating_add(1);
+    in_flight::write(&mut entry[..length], ticket.revision, segment, line);
+
+    let mut cells = lock(shared);
+    let cell = cells.allocate(size).inspect_err(|_| cells.set_behind(ticket, true))?;
+    let mut written = Ok(());
+    if cells.backing.change(cell.offset..cell.offset + size, |bytes| bytes.copy_from_slice(entry)) {
+        let file = Arc::clone(&cells.backing.file);
+        drop(cells);
+        written = write_at(&file, cell.offset, entry);
+        cells = lock(shared);
+    }
+    cells.dirty = true;
+    cells.set_behind(ticket, written.is_err());
+    written.at("write to", &cells.path).inspect_err(|_| cells.release(cell))?;
+    let place = if ticket.first.is_none() { &mut ticket.first } else { &mut ticket.latest };
+    if let Some(outdated) = place.replace(cell) {
+        cells.release(outdated);
+    }
+    Ok(())
 }
 
 impl Cells {
     pub(super) fn create(dir: &Directory, writer: &str, may_map: bool) -> Result<Self, Error> {
         let path = dir.in_flight(writer);
-        let backing = Backing::create(dir, &path, &[0; FIRST_SIZE], may_map).at("create", &path)?;
-        let free = std::array::from_fn(|_| Vec::new());
-        Ok(Self { path, backing, may_map, fresh: 0, free, in_use: 0, dirty: false, starved: None })
+        Ok(Self {
+            backing: Backing::create(dir, &path, &[0; FIRST_SIZE], may_map).at("create", &path)?,
+            path,
+            may_map,
+            fresh: 0,
+            free: std::array::from_fn(|_| Vec::new()),
+            kept: Vec::new(),
+            syncs: 0,
+            in_use: 0,
+            dirty: false,
+            behind: 0,
+            starved: None,
+        })
     }
 
-    pub(super) fn put(
-        &mut self,
-        ticket: &mut Ticket,
-        segment: u32,
-        line: &str,
-    ) -> Result<(), Error> {
-        let length = HEADER_LENGTH + line.len();
-        let cell = Cell { offset: self.allocate(cell_size(length))?, length };
-        ticket.revision = ticket.revision.saturating_add(1);
-        (self.in_use, self.dirty) = (self.in_use + 1, true);
-        let written = self
-            .backing
-            .change(cell.range(), |entry| in_flight::write(entry, ticket.revision, segment, line));
-        written.at("write to", &self.path).inspect_err(|_| self.release(cell))?;
-        // A kill must not find the old entry cleared before the new one is whole.
-        compiler_fence(Ordering::SeqCst);
-        let place = if ticket.first.is_none() { &mut ticket.first } else { &mut ticket.latest };
-        if let Some(outdated) = place.replace(cell) {
-            self.release(outdated);
-        }
-        Ok(())
-    }
-
-    pub(super) fn clear(&mut self, ticket: Ticket) {
-        ticket.first.into_iter().chain(ticket.latest).for_each(|cell| self.release(cell));
+    /// Lets go of the entries of a call whose record is written, or lost.
+    pub(super) fn close(&mut self, ticket: &mut Ticket) {
+        self.set_behind(ticket, false);
+        let cells = [ticket.first.take(), ticket.latest.take()];
+        cells.into_iter().flatten().for_each(|cell| self.release(cell));
     }
 
     pub(super) fn is_empty(&self) -> bool {
         self.in_use == 0
+    }
+
+    pub(super) fn is_behind(&self) -> bool {
+        self.behind > 0
+    }
+
+    /// Gives the cells that this sync will free. Call it before taking the segments to sync.
+    pub(super) fn begin_sync(&mut self) -> Vec<Cell> {
+        self.syncs += 1;
+        std::mem::take(&mut self.kept)
+    }
+
+    pub(super) fn end_sync(&mut self, kept: Vec<Cell>, has_succeeded: bool) {
+        match has_succeeded {
+            true => kept.into_iter().for_each(|cell| self.free(cell)),
+            false => self.kept.extend(kept),
+        }
     }
 
     /// The file, if it has changed since it was last asked for.
@@ -102,35 +149,74 @@ impl Cells {
             .then(|| (Arc::clone(&self.backing.file), self.path.clone()))
     }
 
-    /// Makes the file again if it is gone, and grows it if that had failed.
-    pub(super) fn repair(&mut self, dir: &Directory) -> Result<(), Error> {
-        if !self.path.exists() {
-            self.backing = Backing::create(dir, &self.path, self.backing.contents(), self.may_map)
-                .at("create", &self.path)?;
-            self.dirty = true;
+    /// Clears the entries in free cells.
+    pub(super) fn sweep(&mut self) -> Result<(), Error> {
+        for (logarithm, offsets) in self.free.iter().enumerate() {
+            for &offset in offsets {
+                if self.backing.contents()[offset] != 0 {
+                    self.backing.change(offset..offset + (1 << logarithm), |cell| cell.fill(0));
+                    self.dirty = true;
+                }
+            }
         }
-        match self.starved {
-            Some(size) => self.grow(size),
-            None => Ok(()),
+        self.dirty |= self.backing.write_out().at("write to", &self.path)?;
+        Ok(())
+    }
+
+    /// False if the file was removed, replaced or shortened.
+    pub(super) fn is_intact(&self) -> bool {
+        self.backing.is_intact(&self.path)
+    }
+
+    /// Makes the file again, with every entry.
+    pub(super) fn restore(&mut self, dir: &Directory) -> Result<(), Error> {
+        self.backing = Backing::create(dir, &self.path, self.backing.contents(), self.may_map)
+            .at("create", &self.path)?;
+        self.dirty = true;
+        Ok(())
+    }
+
+    /// Grows the file, if a call that is still open found no room in it.
+    pub(super) fn grow_if_starved(&mut self) -> Result<(), Error> {
+        self.starved.map_or(Ok(()), |size| self.grow(size))
+    }
+
+    /// Stops showing that the writer is alive.
+    pub(super) fn end(&self) {
+        let _ = self.backing.file.unlock();
+    }
+
+    fn set_behind(&mut self, ticket: &mut Ticket, is_behind: bool) {
+        let was_behind = std::mem::replace(&mut ticket.is_behind, is_behind);
+        self.behind = self.behind + usize::from(is_behind) - usize::from(was_behind);
+        if was_behind && self.behind == 0 {
+            self.starved = None;
         }
     }
 
-    fn allocate(&mut self, size: usize) -> Result<usize, Error> {
-        if let Some(offset) = self.free[size.ilog2() as usize].pop() {
-            return Ok(offset);
-        }
-        if self.fresh + size > self.backing.contents().len() {
-            self.grow(size)?;
-        }
-        self.fresh += size;
-        Ok(self.fresh - size)
+    fn allocate(&mut self, size: usize) -> Result<Cell, Error> {
+        let offset = match self.free[size.ilog2() as usize].pop() {
+            Some(offset) => offset,
+            None => {
+                // No cell has the last byte, so no write can hide that the file was shortened.
+                if self.fresh + size >= self.backing.contents().len() {
+                    self.grow(size)?;
+                }
+                self.fresh += size;
+                self.fresh - size
+            }
+        };
+        self.in_use += 1;
+        Ok(Cell { offset, size, syncs: self.syncs })
     }
 
     fn release(&mut self, cell: Cell) {
-        // An entry that stays behind loses to a later revision, or to the record.
-        let _ = self.backing.change(cell.range(), |entry| entry.fill(0));
-        self.free[cell_size(cell.length).ilog2() as usize].push(cell.offset);
-        (self.in_use, self.dirty) = (self.in_use - 1, true);
+        self.in_use -= 1;
+        if cell.syncs == self.syncs { self.free(cell) } else { self.kept.push(cell) }
+    }
+
+    fn free(&mut self, cell: Cell) {
+        self.free[cell.size.ilog2() as usize].push(cell.offset);
     }
 
     #[cold]

@@ -6,14 +6,15 @@ mod backing;
 mod cells;
 mod group_sync;
 mod repair;
+mod rescue;
 mod segments;
 
 use std::collections::VecDeque;
 use std::fs::File;
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 pub(crate) use cells::Ticket;
 
@@ -42,6 +43,9 @@ pub(crate) struct Writer {
     /// No record closed from now on goes into an earlier segment.
     segment_number: AtomicU32,
     group_sync: GroupSync,
+    started: Instant,
+    /// When a call next looks at the files, in microseconds since `started`.
+    next_look: AtomicU64,
     /// Errors that no call was there to receive, waiting to be reported.
     notes: Mutex<Vec<Error>>,
     has_notes: AtomicBool,
@@ -54,8 +58,6 @@ struct Log {
     /// Lines that could not be written yet, with the entries that stand in for them.
     backlog: VecDeque<(String, Ticket)>,
     backlog_bytes: usize,
-    /// The entries of backlog lines that are written, which stay until those are synced.
-    written_late: Vec<Ticket>,
     /// Why the last sync failed.
     sync_fault: Option<Error>,
     /// What else is wrong, and when that was last seen.
@@ -70,7 +72,8 @@ impl Writer {
         let cells = Cells::create(&dir, ids.writer(), settings.memory_map && !settings.strict)
             .inspect_err(|_| drop(remove(&dir.lock(ids.writer()))))?;
         dir.sync()?;
-        let segments = Segments::new(ids.writer(), settings.segment_bytes);
+        let segment_bytes = settings.segment_bytes.unwrap_or(settings.retention.segment_bytes());
+        let segments = Segments::new(ids.writer(), segment_bytes);
         Ok(Self {
             segment_number: AtomicU32::new(segments.number()),
             log: Mutex::new(Log {
@@ -78,12 +81,13 @@ impl Writer {
                 segments,
                 backlog: VecDeque::new(),
                 backlog_bytes: 0,
-                written_late: Vec::new(),
                 sync_fault: None,
                 fault: None,
             }),
             cells: Mutex::new(cells),
             group_sync: GroupSync::default(),
+            started: Instant::now(),
+            next_look: AtomicU64::new(0),
             notes: Mutex::default(),
             has_notes: AtomicBool::new(false),
             reporter: Mutex::default(),
@@ -105,28 +109,35 @@ impl Writer {
         self.segment_number.load(Relaxed)
     }
 
+    pub(super) fn segment_time(&self) -> Duration {
+        self.settings.retention.segment_time()
+    }
+
     /// Keeps `line` as the record of an open call, should the process die.
     pub(crate) fn track(&self, ticket: &mut Ticket, line: &str) -> Result<(), Error> {
         let mark = self.group_sync.mark();
-        let put = lock(&self.cells).put(ticket, self.segment_number(), line);
+        self.look_if_due();
+        let put = cells::put(&self.cells, ticket, self.segment_number(), line);
         put.map_err(|error| lock(&self.log).fail(error))?;
         if self.settings.strict { self.sync_since(mark) } else { Ok(()) }
     }
 
-    /// Writes a closed call's record, and only then clears its entries.
-    pub(crate) fn append(&self, ticket: Ticket, line: &str) -> Result<(), Error> {
+    /// Writes a closed call's record, and only then lets go of its entries.
+    pub(crate) fn append(&self, mut ticket: Ticket, line: &str) -> Result<(), Error> {
         let mark = self.group_sync.mark();
+        self.look_if_due();
         let mut log = self.lock_log_soon();
         if let Err(error) = self.write(&mut log, line) {
             return Err(self.hold_back(&mut log, ticket, line, error));
         }
+        // Under the log's lock, so that retention never finds a closed segment ahead of this.
+        lock(&self.cells).close(&mut ticket);
         let must_sync = self.settings.strict || log.segments.unsynced_files() > MAX_UNSYNCED_FILES;
         drop(log);
         if must_sync && let Err(error) = self.sync_since(mark) {
             // The line may be lost with the segment. If it is not, readers drop the copy.
             return Err(self.hold_back(&mut lock(&self.log), ticket, line, error));
         }
-        lock(&self.cells).clear(ticket);
         Ok(())
     }
 
@@ -148,15 +159,14 @@ impl Writer {
 
     fn sync_since(&self, mark: Mark) -> Result<(), Error> {
         self.group_sync.run(mark, || {
+            let kept = lock(&self.cells).begin_sync();
             let mut log = lock(&self.log);
             // After a failure there may be nothing to sync, and only a real sync shows a cure.
             let is_in_doubt = log.sync_fault.is_some();
             let (segments, has_new_file) = log.segments.take_unsynced();
-            let written_late = std::mem::take(&mut log.written_late);
             drop(log);
             let in_flight = lock(&self.cells).take_unsynced(is_in_doubt);
 
-            // Segments first: an entry's removal must not reach the disk before its record.
             let sync = |(file, path): &(Arc<File>, PathBuf)| file.sync_data().at("sync", path);
             let names = std::iter::once_with(|| {
                 if has_new_file || is_in_doubt { self.dir.sync() } else { Ok(()) }
@@ -166,20 +176,23 @@ impl Writer {
 
             let mut log = lock(&self.log);
             log.sync_fault.clone_from(&fault);
-            let Some(fault) = fault else {
-                written_late.into_iter().for_each(|ticket| lock(&self.cells).clear(ticket));
-                return Ok(());
-            };
-            log.written_late.extend(written_late);
+            lock(&self.cells).end_sync(kept, fault.is_none());
+            let Some(fault) = fault else { return Ok(()) };
             self.rescue_vanished(&mut log);
             log.segments.leave();
             Err(fault)
         })
     }
 
+    /// Leaves no entry of a call that had closed before.
+    fn sync_and_sweep(&self) -> Result<(), Error> {
+        self.sync()?;
+        lock(&self.cells).sweep()
+    }
+
     pub(crate) fn flush(&self) -> Result<(), Error> {
         let flushed = self.repair(&mut lock(&self.log));
-        let flushed = flushed.and_then(|()| self.sync());
+        let flushed = flushed.and_then(|()| self.sync_and_sweep());
         self.apply_retention();
         self.report_notes();
         flushed
@@ -188,15 +201,24 @@ impl Writer {
     /// The work of one tick.
     pub(super) fn tend(&self) {
         let repaired = self.repair(&mut lock(&self.log));
-        if let Err(error) = repaired.and(self.sync()) {
+        if let Err(error) = repaired.and(self.sync_and_sweep()) {
             self.note(error);
         }
     }
 
     pub(super) fn apply_retention(&self) {
-        let current =
-            SegmentName { writer: self.ids.writer().to_owned(), number: self.segment_number() };
-        if let Err(error) = self.settings.retention.apply(&self.dir, &current) {
+        let mut log = lock(&self.log);
+        if log.segments.is_older(self.segment_time()) {
+            self.rescue_vanished(&mut log);
+            log.segments.leave();
+        }
+        let number = log.segments.number();
+        self.segment_number.store(number, Relaxed);
+        drop(log);
+        let current = SegmentName { writer: self.ids.writer().to_owned(), number };
+        // An entry that outlived its record would be taken for an open call's.
+        let clear_entries = || self.sync_and_sweep().and_then(|()| self.sync());
+        if let Err(error) = self.settings.retention.apply(&self.dir, &current, clear_entries) {
             self.note(error);
         }
     }
@@ -205,6 +227,9 @@ impl Writer {
     pub(super) fn end(&self) {
         let writer = self.ids.writer();
         let ended = self.repair_if_needed().and_then(|()| self.sync()).and_then(|()| {
+            if self.dir.path().exists() {
+                self.apply_retention();
+            }
             if lock(&self.cells).is_empty() {
                 remove(&self.dir.in_flight(writer))?;
                 remove(&self.dir.lock(writer))?;
@@ -212,6 +237,7 @@ impl Writer {
             Ok(())
         });
         lock(&self.log).lock = None;
+        lock(&self.cells).end();
         ended.unwrap_or_else(|error| self.note(error));
         self.report_notes();
     }

@@ -1,17 +1,20 @@
-//! A full disk or a lost directory: records wait, and writing resumes in a new segment.
+//! A full disk or a lost file: records wait, and writing resumes in a new segment.
 
 use std::io;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
-use super::{Log, Ticket, Writer};
+use super::{Log, Ticket, Writer, cells};
 use crate::Error;
-use crate::journal::files::liveness;
+use crate::journal::files::{length_if_at, liveness};
 use crate::unwind::lock;
 
 const MAX_BACKLOG_BYTES: usize = 4 << 20;
 /// So that a broken disk costs a busy service almost nothing.
 const RETRY_PERIOD: Duration = Duration::from_millis(100);
+/// How often calls make sure that the files are still in place. A quiet service looks at every
+/// call, and a busy one spends about a hundredth of its time on it.
+const LOOK_PERIOD_MICROS: u64 = 1000;
 
 impl Log {
     pub(super) fn fail(&mut self, error: Error) -> Error {
@@ -31,11 +34,26 @@ impl Writer {
     /// Looks at the directory now, so it does not lag behind the journal's thread.
     pub(crate) fn health(&self) -> Result<(), Error> {
         let mut log = lock(&self.log);
-        let health = log.recent_fault().map_or_else(|| self.repair(&mut log), Err);
+        let is_behind = !log.backlog.is_empty() || lock(&self.cells).is_behind();
+        let health =
+            log.recent_fault().filter(|_| is_behind).map_or_else(|| self.repair(&mut log), Err);
         let health = health.and_then(|()| log.sync_fault.clone().map_or(Ok(()), Err));
         drop(log);
         self.report_notes();
         health
+    }
+
+    #[inline]
+    pub(super) fn look_if_due(&self) {
+        let now = self.started.elapsed().as_micros() as u64;
+        if now >= self.next_look.load(Relaxed) {
+            self.next_look.store(now + LOOK_PERIOD_MICROS, Relaxed);
+            let mut log = lock(&self.log);
+            if log.recent_fault().is_none() {
+                // The write that follows fails too, or else the journal's thread reports it.
+                let _ = self.repair(&mut log);
+            }
+        }
     }
 
     #[inline]
@@ -72,13 +90,12 @@ impl Writer {
         line: &str,
         error: Error,
     ) -> Error {
-        let mut cells = lock(&self.cells);
         if log.backlog_bytes + line.len() > MAX_BACKLOG_BYTES {
-            cells.clear(ticket);
+            lock(&self.cells).close(&mut ticket);
             return error.and("too many records are waiting, so this one is lost");
         }
         // Where this fails, the entry before it stands.
-        let _ = cells.put(&mut ticket, self.segment_number(), line);
+        let _ = cells::put(&self.cells, &mut ticket, self.segment_number(), line);
         log.backlog_bytes += line.len();
         log.backlog.push_back((line.to_owned(), ticket));
         error.and("the record waits until the journal can be written again")
@@ -86,7 +103,7 @@ impl Writer {
 
     /// Puts right whatever can be, and sets the writer's health by the result.
     pub(super) fn repair(&self, log: &mut Log) -> Result<(), Error> {
-        let repaired = self.catch_up(log).and_then(|()| lock(&self.cells).repair(&self.dir));
+        let repaired = self.catch_up(log).and_then(|()| lock(&self.cells).grow_if_starved());
         self.segment_number.store(log.segments.number(), Relaxed);
         log.fault = None;
         repaired.map_err(|error| log.fail(error))
@@ -100,21 +117,27 @@ impl Writer {
         if is_needed { self.repair(&mut log) } else { Ok(()) }
     }
 
-    /// Makes sure of the directory, and writes the records that have waited.
+    /// Makes sure of the files, and writes the records that have waited.
     fn catch_up(&self, log: &mut Log) -> Result<(), Error> {
         self.rescue_vanished(log);
         let writer = self.ids.writer();
-        if !self.dir.lock(writer).exists() {
-            self.dir.create()?;
-            log.lock = Some(liveness::announce(&self.dir, writer)?);
-            self.note(gone(&self.dir.lock(writer)).and("it has been made again"));
-            lock(&self.cells).repair(&self.dir)?;
+        let path = self.dir.lock(writer);
+        let has_lock = log.lock.as_ref().is_some_and(|held| length_if_at(held, &path).is_some());
+        if !has_lock || !lock(&self.cells).is_intact() {
+            let gone = gone(&if has_lock { self.dir.in_flight(writer) } else { path });
+            if !has_lock {
+                self.dir.create()?;
+                log.lock = Some(liveness::announce(&self.dir, writer)?);
+            }
+            lock(&self.cells).restore(&self.dir)?;
+            self.note(gone.and("it has been made again"));
+            self.dir.sync()?;
         }
         while let Some((lines, _)) = log.backlog.front() {
             log.segments.append(&self.dir, lines)?;
-            if let Some((lines, ticket)) = log.backlog.pop_front() {
+            if let Some((lines, mut ticket)) = log.backlog.pop_front() {
                 log.backlog_bytes -= lines.len();
-                log.written_late.push(ticket);
+                lock(&self.cells).close(&mut ticket);
             }
         }
         Ok(())
@@ -124,7 +147,7 @@ impl Writer {
         let Some(vanished) = log.segments.take_if_vanished() else { return };
         let rescued = vanished.lines.lines().count();
         let fate = format!(
-            "its last {rescued} records are written again, and any before them went with it"
+            "{rescued} of its last records are written again, and any others that it lost are gone"
         );
         self.note(gone(&vanished.path).and(&fate));
         if rescued > 0 {
@@ -135,9 +158,9 @@ impl Writer {
 }
 
 fn gone(path: &std::path::Path) -> Error {
-    Error::file(
-        "find",
-        path,
-        &io::Error::new(io::ErrorKind::NotFound, "it was removed while in use"),
-    )
+    let cause = match path.exists() {
+        true => io::Error::other("it was replaced or shortened while in use"),
+        false => io::Error::new(io::ErrorKind::NotFound, "it was removed while in use"),
+    };
+    Error::file("go on with", path, &cause)
 }

@@ -1,13 +1,15 @@
 //! Appends to a writer's own segments, which are never renamed.
 
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
+use super::rescue;
 use crate::Error;
 use crate::error::AtPath;
-use crate::journal::files::{Directory, SegmentName, remove};
+use crate::journal::files::{Directory, SegmentName, length_if_at, remove};
 
 pub(super) struct Segments {
     /// Of the current segment, or else of the next.
@@ -21,6 +23,7 @@ pub(super) struct Segments {
 struct Segment {
     file: Arc<File>,
     path: PathBuf,
+    begun: Instant,
     length: u64,
     /// Its length when it was last seen in the directory.
     seen_length: u64,
@@ -28,10 +31,10 @@ struct Segment {
     dirty: bool,
 }
 
-/// What is left of a segment that was removed while in use.
+/// What is left of a segment that was removed, replaced or shortened while in use.
 pub(super) struct Vanished {
     pub(super) path: PathBuf,
-    /// The lines written since it was last seen, which may have come after its removal.
+    /// The lines that may have been written after that, and are not at `path`.
     pub(super) lines: String,
 }
 
@@ -67,7 +70,9 @@ impl Segments {
             (&*segment.file).write_all(lines.as_bytes()).at("write to", &segment.path)
         {
             // If this fails too, a torn line is left without its newline, and is no record.
-            let _ = segment.file.set_len(segment.length);
+            if segment.file.metadata().is_ok_and(|file| file.len() > segment.length) {
+                let _ = segment.file.set_len(segment.length);
+            }
             if segment.length == 0 {
                 let _ = remove(&segment.path);
             }
@@ -87,21 +92,17 @@ impl Segments {
         }
     }
 
-    /// A write to a removed file succeeds, so only a look at the directory can tell.
+    pub(super) fn is_older(&self, age: Duration) -> bool {
+        self.current.as_ref().is_some_and(|segment| segment.begun.elapsed() > age)
+    }
+
     pub(super) fn take_if_vanished(&mut self) -> Option<Vanished> {
         let segment = self.current.as_mut()?;
-        if segment.path.exists() {
+        if length_if_at(&segment.file, &segment.path) == Some(segment.length) {
             segment.seen_length = segment.length;
             return None;
         }
-        let (mut file, mut lines) = (&*segment.file, String::new());
-        if file
-            .seek(SeekFrom::Start(segment.seen_length))
-            .and_then(|_| file.read_to_string(&mut lines))
-            .is_err()
-        {
-            lines.clear();
-        }
+        let lines = rescue::lines(&segment.file, &segment.path, segment.seen_length);
         let vanished = Vanished { path: segment.path.clone(), lines };
         self.leave();
         Some(vanished)
@@ -131,6 +132,7 @@ impl Segments {
         Ok(Segment {
             file: Arc::new(file.at("create", &path)?),
             path,
+            begun: Instant::now(),
             length: 0,
             seen_length: 0,
             dirty: false,

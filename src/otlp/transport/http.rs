@@ -8,35 +8,48 @@ use serde_json::Value;
 use super::status::{self, Status};
 use super::{Answer, Response};
 
+const PROTOBUF: &str = "application/x-protobuf";
+
 pub(super) fn headers(gzip: bool) -> Vec<(&'static str, &'static str)> {
     let encoding = gzip.then_some(("content-encoding", "gzip"));
-    [("content-type", "application/x-protobuf")].into_iter().chain(encoding).collect()
+    [("content-type", PROTOBUF)].into_iter().chain(encoding).collect()
 }
 
 pub(super) fn answer(response: &Response) -> Answer {
+    let content_type = response.header("content-type").unwrap_or_default();
     let is = |kind| {
-        response.header("content-type").is_some_and(|content_type| content_type.contains(kind))
+        content_type.split(';').next().is_some_and(|it| it.trim().eq_ignore_ascii_case(kind))
     };
     if response.status.is_success() {
+        // A proxy may say 200 to any route. OTLP answers in the type of the request.
         return match response.body.as_ref() {
-            _ if is("html") => status::not_otlp(),
-            body @ [_, ..] if is("json") => json_success(body).unwrap_or_else(status::not_otlp),
-            body => status::success(body),
+            body if is(PROTOBUF) => status::success(body),
+            body => json_success(body).unwrap_or_else(status::not_otlp),
         };
     }
     let said = match Status::decode(response.body.clone()) {
-        Ok(status) if is("protobuf") => status::reason(&status.message),
+        Ok(status) if is(PROTOBUF) => status::reason(&status.message),
         _ => status::reason(&String::from_utf8_lossy(&response.body)),
     };
     let why = format!("it answered {} {said}", response.status).trim_end().to_owned();
     match response.status.as_u16() {
+        300..400 if let Some(target) = response.header("location") => {
+            // Without its query, which may hold a credential.
+            let target = status::reason(target.split('?').next().unwrap_or_default());
+            Answer::Misdirected(format!(
+                "it answered {} and redirects to {target}, which is not followed: if the records \
+                 belong there, make that the endpoint",
+                response.status
+            ))
+        }
+        // How a Collector passes on that its own gRPC destination found the request too large.
+        429 if status::speaks_of_size(&said) => Answer::TooLarge(why),
         408 | 429 | 502 | 503 | 504 => {
             Answer::Retry { why, after: retry_after(response).unwrap_or_default() }
         }
         413 => Answer::TooLarge(why),
         // A proxy's page, or its own failure, says nothing about the records.
-        _ if is("html") => Answer::Misdirected(why),
-        500 if !is("protobuf") => Answer::Misdirected(why),
+        _ if is("text/html") => Answer::Misdirected(why),
         // The Collector says 400 for a body over its limit, and for plain HTTP to a TLS port.
         400 if status::speaks_of_size(&said) => Answer::TooLarge(why),
         400 if said.contains("HTTPS") => Answer::Misdirected(why),
@@ -48,11 +61,10 @@ pub(super) fn answer(response: &Response) -> Answer {
     }
 }
 
-/// Some services answer in JSON whatever they were sent.
+/// Some services answer in JSON whatever they were sent. Only OTLP's own key tells them from others.
 fn json_success(body: &[u8]) -> Option<Answer> {
     let response: Value = serde_json::from_slice(body).ok()?;
-    response.as_object()?.keys().all(|key| key == "partialSuccess").then_some(())?;
-    let partial = &response["partialSuccess"];
+    let partial = response.get("partialSuccess")?;
     let rejected = &partial["rejectedLogRecords"];
     Some(Answer::Accepted {
         rejected: rejected.as_u64().or_else(|| rejected.as_str()?.parse().ok()).unwrap_or(0),

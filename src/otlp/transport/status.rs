@@ -64,7 +64,9 @@ pub(super) fn success(body: &[u8]) -> Answer {
 
 pub(super) fn not_otlp() -> Answer {
     Answer::Misdirected(
-        "its answer is not an OTLP response, so this is no Collector's endpoint".into(),
+        "its answer is not an OTLP response (which has the Content-Type of the request), so \
+         nothing shows that a Collector has the records"
+            .into(),
     )
 }
 
@@ -77,6 +79,7 @@ pub(super) fn reason(text: &str) -> String {
         .collect()
 }
 
+/// gRPC has one code for "too large" and "too many", so only the words tell them apart.
 pub(super) fn speaks_of_size(reason: &str) -> bool {
     reason.contains("too large") || reason.contains("larger than")
 }

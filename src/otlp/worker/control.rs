@@ -19,8 +19,8 @@ pub(super) struct State {
     pub(super) asked: u64,
     pub(super) answered: u64,
     pub(super) failure: Option<Error>,
-    /// That records were set aside, until a flush has said so.
-    pub(super) refusal: Option<Error>,
+    /// That records were set aside or missed, until a flush has said so.
+    undelivered: Option<Error>,
     pub(super) stopped: bool,
 }
 
@@ -43,6 +43,11 @@ impl Control {
         drop(asleep.unwrap_or_else(PoisonError::into_inner));
     }
 
+    /// Makes the next flush that ends fail. The handler has heard of each case, and this of the last.
+    pub(super) fn note_undelivered(&self, error: Error) {
+        lock(&self.state).undelivered = Some(error);
+    }
+
     pub(super) fn is_stopped(&self) -> bool {
         lock(&self.state).stopped
     }
@@ -56,7 +61,7 @@ impl Control {
         self.sleep(timeout, |state| state.answered >= number);
         let mut state = lock(&self.state);
         if state.answered >= number {
-            return state.failure.clone().or_else(|| state.refusal.take()).map_or(Ok(()), Err);
+            return state.failure.clone().or_else(|| state.undelivered.take()).map_or(Ok(()), Err);
         }
         let unfinished = match state.stopped {
             true => "the forwarder has been shut down".to_owned(),

@@ -1,19 +1,22 @@
 //! The forwarder's thread: takes a turn, delivers batch by batch, and decides when to try again.
 
 mod control;
+mod sift;
 
 use std::collections::BTreeMap;
 use std::hash::{BuildHasher, RandomState};
-use std::sync::Arc;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 pub(super) use control::Control;
 
+use self::sift::{Refused, Sifter};
 use super::message;
-use super::outbox::{Batch, Outbox, Turn};
-use super::transport::{Answer, Transport};
+use super::transport::Transport;
+use crate::journal::outbox::{Batch, News, Outbox, Turn};
 use crate::reporter::Reporter;
-use crate::unwind::contain;
+use crate::unwind::{contain, lock};
 use crate::{Error, ErrorKind};
 
 /// How often an idle forwarder looks for new records.
@@ -21,24 +24,20 @@ const POLL: Duration = Duration::from_secs(1);
 const FIRST_BACKOFF: Duration = Duration::from_millis(100);
 const MAX_BACKOFF: Duration = Duration::from_secs(10);
 const MAX_THROTTLE: Duration = Duration::from_hours(1);
-const MAX_BATCH_RECORDS: usize = 1024;
-/// When more batches than this are refused in a row, the fault is not in the records.
-const MAX_REFUSALS: u32 = 3;
 
 struct Worker {
     control: Arc<Control>,
-    transport: Transport,
+    sifter: Sifter,
     resource: BTreeMap<String, String>,
     reporter: Reporter,
-    max_records: usize,
     backoff: Duration,
-    refusals: u32,
     total_set_aside: u64,
+    set_aside_in: PathBuf,
 }
 
 /// Why a turn ended with records still to deliver.
 enum Halt {
-    /// Nothing is wrong: another forwarder has the turn, or this one has to stop or begin anew.
+    /// Nothing is wrong: another forwarder has the turn, or this one has to stop.
     NotNow,
     /// It may pass, after the time that the Collector asked for.
     Passing(Error, Duration),
@@ -53,25 +52,25 @@ impl From<Error> for Halt {
 }
 
 pub(super) fn spawn(
-    outbox: Outbox,
+    mut outbox: Outbox,
     transport: Transport,
     resource: BTreeMap<String, String>,
     reporter: Reporter,
 ) -> Result<Arc<Control>, Error> {
     let control = Arc::new(Control::new());
+    let (total_set_aside, set_aside_in) = outbox.set_aside();
     let mut worker = Worker {
         control: Arc::clone(&control),
-        transport,
+        sifter: Sifter::new(transport, resource.clone()),
         resource,
         reporter,
-        max_records: MAX_BATCH_RECORDS,
         backoff: FIRST_BACKOFF,
-        refusals: 0,
-        total_set_aside: outbox.total_set_aside()?,
+        total_set_aside,
+        set_aside_in,
     };
     let thread = std::thread::Builder::new()
         .name("tool-audit-forwarder".into())
-        .spawn(move || worker.run(&outbox));
+        .spawn(move || worker.run(&mut outbox));
     thread.map_err(|error| {
         Error::new(ErrorKind::Setup, format!("cannot start the forwarder's thread: {error}"))
     })?;
@@ -79,11 +78,11 @@ pub(super) fn spawn(
 }
 
 impl Worker {
-    fn run(&mut self, outbox: &Outbox) {
+    fn run(&mut self, outbox: &mut Outbox) {
         while !self.control.is_stopped() {
             let asked = self.control.update(|state| state.asked);
             let (failure, throttle, answers) = match contain(|| self.turn(outbox))
-                .unwrap_or_else(|panic| Err(self.error(&panic).into()))
+                .unwrap_or_else(|panic| Err(self.sifter.error(&panic).into()))
             {
                 Ok(()) => (None, Duration::ZERO, true),
                 Err(Halt::Passing(error, throttle)) => (Some(error), throttle, false),
@@ -114,124 +113,83 @@ impl Worker {
         backoff / 2 + backoff / 512 * (RandomState::new().hash_one(()) % 256) as u32
     }
 
-    fn turn(&mut self, outbox: &Outbox) -> Result<(), Halt> {
+    fn turn(&mut self, outbox: &mut Outbox) -> Result<(), Halt> {
         let mut turn = outbox.take_turn()?.ok_or(Halt::NotNow)?;
-        let mut next = prepare(&mut turn, &self.resource, self.max_records);
+        turn.look(|news| self.tell(news))?;
+        let turn = Mutex::new(turn);
+        let mut next = prepare(&turn, &self.resource);
         while let Some((batch, request)) = next.take() {
-            if self.control.is_stopped() {
-                return Err(Halt::NotNow);
-            }
             // The next request is made while the Collector works on this one.
-            let (answer, prepared) = std::thread::scope(|scope| {
+            let (refused, prepared) = std::thread::scope(|scope| {
                 let ahead = std::thread::Builder::new()
-                    .spawn_scoped(scope, || prepare(&mut turn, &self.resource, self.max_records));
-                let answer = match batch.records.len() {
-                    0 => Answer::Accepted { rejected: 0, why: String::new() },
-                    _ => self.transport.send(request),
-                };
-                (answer, ahead.ok().map(|thread| thread.join()))
+                    .spawn_scoped(scope, || prepare(&turn, &self.resource));
+                let newest = || lock(&turn).newest();
+                let refused = self.sifter.deliver(&batch.items, request, newest, &self.control);
+                (refused, ahead.ok().map(|thread| thread.join()))
             });
-            let max_records = self.max_records;
-            self.settle(outbox, &mut turn, batch, answer)?;
-            next = match prepared {
-                Some(Ok(prepared)) if self.max_records == max_records => prepared,
-                // What was read ahead is of no use, so a new turn begins at the cursor.
-                _ => return Err(Halt::NotNow),
-            };
+            self.sifter.warnings.drain(..).for_each(|warning| self.reporter.report(&warning));
+            self.commit(&mut lock(&turn), &batch, &refused?)?;
+            // If nothing could be read ahead, a new turn begins at the cursor.
+            next = prepared.and_then(Result::ok).ok_or(Halt::NotNow)?;
         }
-        // Caught up, so the records that needed smaller batches are behind us.
-        self.max_records = MAX_BATCH_RECORDS;
+        // Caught up, so the records that needed smaller requests are behind us.
+        self.sifter.max_records = usize::MAX;
+        self.sifter.accepted.clear();
+        let obstacle = lock(&turn).obstacles.pop();
+        drop(turn);
         // From the cursor, since another forwarder's turn may have set them aside.
-        let total = outbox.total_set_aside()?;
+        let (total, kept_in) = outbox.set_aside();
         if total > std::mem::replace(&mut self.total_set_aside, total) {
-            let message = format!(
-                "{total} records in all were not delivered, and are kept in {}",
-                outbox.set_aside.display()
-            );
-            self.control
-                .update(|state| state.refusal = Some(Error::new(ErrorKind::Delivery, message)));
+            let kept_in = kept_in.display();
+            let message =
+                format!("{total} records in all were not delivered, and are kept in {kept_in}");
+            self.control.note_undelivered(Error::new(ErrorKind::Delivery, message));
         }
-        turn.obstacles.pop().map_or(Ok(()), |obstacle| Err(obstacle.into()))
+        obstacle.map_or(Ok(()), |obstacle| Err(obstacle.into()))
     }
 
-    /// Does with a batch what the Collector's answer calls for.
-    fn settle(
-        &mut self,
-        outbox: &Outbox,
-        turn: &mut Turn<'_>,
-        batch: Batch,
-        answer: Answer,
-    ) -> Result<(), Halt> {
-        let sent = batch.records.len() as u64;
-        let waiting = |why: String| self.error(&why).and("the records wait in the journal");
-        let (rejected, why) = match answer {
-            Answer::Accepted { rejected, why } => {
-                self.refusals = 0;
-                (rejected.min(sent), why)
-            }
-            Answer::TooLarge(_) if sent > 1 => {
-                self.max_records = batch.records.len() / 2;
-                return Err(Halt::NotNow);
-            }
-            Answer::TooLarge(why) => {
-                // It was this one record, and not the size of the batches.
-                self.max_records = MAX_BATCH_RECORDS;
-                (sent, why)
-            }
-            Answer::Refused(why) if self.refusals == MAX_REFUSALS => {
-                return Err(Halt::Lasting(waiting(format!(
-                    "{why}, as it did for the last {MAX_REFUSALS} batches"
-                ))));
-            }
-            Answer::Refused(why) => {
-                self.refusals += 1;
-                (sent, why)
-            }
-            Answer::Retry { why, after } => return Err(Halt::Passing(waiting(why), after)),
-            Answer::Misdirected(why) => return Err(Halt::Lasting(waiting(why))),
-        };
-
-        let kept_in = outbox.set_aside.display();
-        if rejected > 0 {
-            // A partial success does not say which records it rejects, so all of them are kept.
-            turn.set_aside(&batch.lines, rejected)?;
-            let fate = format!(
-                "{rejected} of {sent} records were refused for good, and the batch is set aside in {kept_in}"
-            );
-            self.reporter.report(&self.error(&why).and(&fate));
-        } else if !why.is_empty() {
-            let warning = format!("{} accepted the records, and warns: {why}", self.transport);
-            self.reporter.report(&Error::new(ErrorKind::Delivery, warning));
+    fn tell(&self, News { error, missed_segments }: News) {
+        self.reporter.report(&error);
+        if missed_segments > 0 {
+            self.control.update(|state| state.counters.missed_segments += missed_segments);
+            self.control.note_undelivered(error);
         }
-        let damaged = memchr::memchr_iter(b'\n', &batch.damaged).count() as u64;
+    }
+
+    /// Sets aside what was not delivered of a batch, moves the cursor, and says so.
+    fn commit(
+        &mut self,
+        turn: &mut Turn<'_>,
+        batch: &Batch,
+        refused: &[Refused<'_>],
+    ) -> Result<(), Error> {
+        turn.commit(batch, &refused.iter().map(|&(item, _)| item).collect::<Vec<_>>())?;
+        batch.items.iter().for_each(|item| _ = self.sifter.accepted.remove(&item.key));
+        let kept_in = self.set_aside_in.display();
+        for (item, why) in refused {
+            let id = item.record.record_id().unwrap_or("with no id");
+            let fate = format!("the record {id} is refused for good, and set aside in {kept_in}");
+            self.reporter.report(&self.sifter.error(why).and(&fate));
+        }
+        let damaged = batch.damaged.len();
         if damaged > 0 {
-            turn.set_aside(&batch.damaged, damaged)?;
             let message = format!(
                 "{damaged} lines of the journal are no records, and are set aside in {kept_in}"
             );
             self.reporter.report(&Error::new(ErrorKind::Journal, message));
         }
-        turn.commit(batch)?;
         self.backoff = FIRST_BACKOFF;
-        self.control.update(|state| {
-            state.counters.delivered += sent - rejected;
-            state.counters.set_aside += rejected + damaged;
-        });
+        self.control.update(|state| state.counters.set_aside += (refused.len() + damaged) as u64);
         Ok(())
-    }
-
-    fn error(&self, why: &str) -> Error {
-        Error::new(ErrorKind::Delivery, format!("cannot deliver to {}: {why}", self.transport))
     }
 }
 
 /// The next batch, and its request.
 fn prepare(
-    turn: &mut Turn<'_>,
+    turn: &Mutex<Turn<'_>>,
     resource: &BTreeMap<String, String>,
-    max_records: usize,
 ) -> Option<(Batch, Vec<u8>)> {
-    let batch = turn.next_batch(max_records)?;
-    let request = message::request(resource, &batch.records);
+    let batch = lock(turn).next_batch()?;
+    let request = message::request(resource, &batch.items);
     Some((batch, request))
 }

@@ -35,16 +35,24 @@ pub(super) fn run(args: &ForwardArgs) -> Result<Status> {
         }
     }
 
-    let done = |counters: Counters| counters.delivered + counters.set_aside;
+    let needs_attention = |counters: Counters| counters.set_aside + counters.missed_segments;
+    let mut done = 0;
     let flushed = loop {
-        let before = done(forwarder.counters());
-        match forwarder.flush(args.patience) {
-            Err(_) if done(forwarder.counters()) > before => {}
-            flushed => break flushed,
+        let flushed = forwarder.flush(args.patience);
+        let counters = forwarder.counters();
+        let before = std::mem::replace(&mut done, counters.delivered + needs_attention(counters));
+        if flushed.is_ok() || done == before {
+            break flushed;
         }
     };
-    let Counters { delivered, set_aside, .. } = forwarder.counters();
-    render::to_stdout(|out| writeln!(out, "{delivered} records delivered, {set_aside} set aside"))?;
+    let counters @ Counters { delivered, set_aside, missed_segments, .. } = forwarder.counters();
+    let missed = match missed_segments {
+        0 => String::new(),
+        segments => format!(", and {segments} segments went before they were delivered"),
+    };
+    render::to_stdout(|out| {
+        writeln!(out, "{delivered} records delivered, {set_aside} set aside{missed}")
+    })?;
     flushed?;
-    Ok(if set_aside > 0 { Status::NeedsAttention } else { Status::Clear })
+    Ok(if needs_attention(counters) > 0 { Status::NeedsAttention } else { Status::Clear })
 }

@@ -1,0 +1,170 @@
+//! Delivers one batch, and finds the records in it that the endpoint will not take.
+//!
+//! A refusal does not say whether a record or the endpoint is at fault. So a request that is refused
+//! is halved, and a record is blamed only if it is refused alone, another is accepted after that,
+//! and it is then refused again.
+
+use std::collections::{BTreeMap, HashSet};
+use std::time::Duration;
+
+use super::{Control, Halt};
+use crate::journal::outbox::Item;
+use crate::otlp::message;
+use crate::otlp::transport::{Answer, Transport};
+use crate::{Error, ErrorKind};
+
+/// Enough to halve the largest batch down to single records. After that the endpoint is in doubt.
+const MAX_REFUSALS_IN_A_ROW: u32 = 16;
+/// Before each further try of a record that was refused alone.
+const PAUSES: [Duration; 2] = [Duration::from_millis(100), Duration::from_millis(200)];
+
+pub(super) struct Sifter {
+    pub(super) transport: Transport,
+    resource: BTreeMap<String, String>,
+    /// The most records in a request, which falls when the endpoint finds one too large.
+    pub(super) max_records: usize,
+    /// The keys of records that were accepted ahead of the cursor, so that no try repeats them.
+    pub(super) accepted: HashSet<u64>,
+    last_accepted: Option<Item>,
+    refusals_in_a_row: u32,
+    /// What the endpoint said as it accepted records.
+    pub(super) warnings: Vec<Error>,
+}
+
+/// A record that is at fault, and what the endpoint said of it.
+pub(super) type Refused<'a> = (&'a Item, String);
+
+impl Sifter {
+    pub(super) fn new(transport: Transport, resource: BTreeMap<String, String>) -> Self {
+        Self {
+            transport,
+            resource,
+            max_records: usize::MAX,
+            accepted: HashSet::new(),
+            last_accepted: None,
+            refusals_in_a_row: 0,
+            warnings: Vec::new(),
+        }
+    }
+
+    /// `whole` is the request for all of `items`, and `newest` gives the journal's newest record.
+    pub(super) fn deliver<'a>(
+        &mut self,
+        items: &'a [Item],
+        whole: Vec<u8>,
+        newest: impl Fn() -> Option<Item>,
+        control: &Control,
+    ) -> Result<Vec<Refused<'a>>, Halt> {
+        let unsent: Vec<_> =
+            items.iter().filter(|item| !self.accepted.contains(&item.key)).collect();
+        let mut whole = Some(whole);
+        let (mut parts, mut suspects) = (vec![&unsent[..]], Vec::new());
+        self.refusals_in_a_row = 0;
+        while let Some(part) = parts.pop().filter(|part| !part.is_empty()) {
+            if part.len() <= self.max_records {
+                let request = whole.take().filter(|_| part.len() == items.len());
+                let Some(why) = self.send(part, request, control)? else { continue };
+                if self.refusals_in_a_row >= MAX_REFUSALS_IN_A_ROW {
+                    self.see_one_accepted(&why, &newest, control)?;
+                }
+                if let [item] = *part {
+                    suspects.push((item, why));
+                    continue;
+                }
+            }
+            let (first, second) = part.split_at(part.len() / 2);
+            parts.extend([second, first]);
+        }
+        if let Some((_, why)) = suspects.last().filter(|_| self.refusals_in_a_row > 0) {
+            self.see_one_accepted(why, &newest, control)?;
+        }
+        self.confirm(suspects, control)
+    }
+
+    /// Those of the suspects that are refused each time.
+    fn confirm<'a>(
+        &mut self,
+        mut suspects: Vec<Refused<'a>>,
+        control: &Control,
+    ) -> Result<Vec<Refused<'a>>, Halt> {
+        for pause in PAUSES {
+            suspects.retain(|(item, _)| !self.accepted.contains(&item.key));
+            if !suspects.is_empty() {
+                control.sleep(pause, |_| false);
+            }
+            for (item, _) in std::mem::take(&mut suspects) {
+                suspects.extend(self.send(&[item], None, control)?.map(|why| (item, why)));
+            }
+        }
+        Ok(suspects)
+    }
+
+    /// Fails unless the endpoint takes a record that it took before, or else the newest one.
+    fn see_one_accepted(
+        &mut self,
+        why: &str,
+        newest: impl Fn() -> Option<Item>,
+        control: &Control,
+    ) -> Result<(), Halt> {
+        let known_good = self.last_accepted.clone();
+        for witness in known_good.into_iter().chain(std::iter::once_with(newest).flatten()) {
+            if self.send(&[&witness], None, control)?.is_none() {
+                return Ok(());
+            }
+        }
+        let error = self.waiting(&format!("{why}, and it takes no other record either"));
+        Err(Halt::Passing(error, Duration::ZERO))
+    }
+
+    /// `None` if all of `part` was accepted, and else why it was refused.
+    fn send(
+        &mut self,
+        part: &[&Item],
+        request: Option<Vec<u8>>,
+        control: &Control,
+    ) -> Result<Option<String>, Halt> {
+        if control.is_stopped() {
+            return Err(Halt::NotNow);
+        }
+        let request =
+            request.unwrap_or_else(|| message::request(&self.resource, part.iter().copied()));
+        let why = match self.transport.send(request) {
+            Answer::Accepted { rejected: 0, why } => {
+                self.note_accepted(part, &why, control);
+                return Ok(None);
+            }
+            Answer::Accepted { rejected, why } => {
+                format!("it rejected {rejected} of {} records: {why}", part.len())
+            }
+            Answer::TooLarge(why) => {
+                // With one record, it was that record and not the size of the requests.
+                self.max_records = if part.len() > 1 { part.len().div_ceil(2) } else { usize::MAX };
+                why
+            }
+            Answer::Refused(why) => why,
+            Answer::Retry { why, after } => return Err(Halt::Passing(self.waiting(&why), after)),
+            Answer::Misdirected(why) => return Err(Halt::Lasting(self.waiting(&why))),
+        };
+        self.refusals_in_a_row += 1;
+        Ok(Some(why))
+    }
+
+    fn note_accepted(&mut self, part: &[&Item], warning: &str, control: &Control) {
+        let new = part.iter().filter(|item| self.accepted.insert(item.key)).count();
+        control.update(|state| state.counters.delivered += new as u64);
+        self.last_accepted = part.last().map(|&item| item.clone());
+        self.refusals_in_a_row = 0;
+        if !warning.is_empty() {
+            let warning = format!("{} accepted the records, and warns: {warning}", self.transport);
+            self.warnings.push(Error::new(ErrorKind::Delivery, warning));
+        }
+    }
+
+    pub(super) fn error(&self, why: &str) -> Error {
+        Error::new(ErrorKind::Delivery, format!("cannot deliver to {}: {why}", self.transport))
+    }
+
+    fn waiting(&self, why: &str) -> Error {
+        self.error(why).and("the records wait in the journal")
+    }
+}
