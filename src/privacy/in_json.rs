@@ -34,7 +34,7 @@ impl Secrets {
             b'[' => self.copy_array(out, scanner, name)?,
             b'"' => {
                 let string = scanner.string()?;
-                match self.redact_text(&string.text()) {
+                match self.redact_named(name, &string.text()) {
                     Cow::Borrowed(_) => out.push_str(string.raw),
                     Cow::Owned(redacted) => json::quote(out, &redacted),
                 }
@@ -45,13 +45,17 @@ impl Secrets {
     }
 
     fn copy_array(&self, out: &mut String, scanner: &mut Scanner<'_>, name: &str) -> Option<()> {
-        let (mut is_first, mut is_labelled) = (true, false);
+        let (mut is_first, mut is_labelled, mut follows_flag) = (true, false, false);
         out.push('[');
         scanner.array(|scanner| {
             let start = out.len();
-            self.copy_or_redact(out, scanner, name, is_labelled)?;
-            // `["Authorization", "x"]`.
-            is_labelled = std::mem::take(&mut is_first) && self.is_secret_string(&out[start..]);
+            let is_flag_s_value = follows_flag && !scanner.rest().trim_start().starts_with("\"--");
+            self.copy_or_redact(out, scanner, name, is_labelled || is_flag_s_value)?;
+            // `["login", "--token", "x"]` and `["Authorization", "x"]`.
+            let text = unquoted(&out[start..]);
+            follows_flag = self.is_secret_flag(text);
+            is_labelled =
+                std::mem::take(&mut is_first) && !follows_flag && self.is_secret_label(text);
             out.push(',');
             Some(())
         })?;
@@ -74,12 +78,6 @@ impl Secrets {
         }
     }
 
-    fn is_secret_string(&self, json: &str) -> bool {
-        json.strip_prefix('"')
-            .and_then(|rest| rest.strip_suffix('"'))
-            .is_some_and(|text| self.is_secret_label(text))
-    }
-
     fn copy_object(&self, out: &mut String, scanner: &mut Scanner<'_>, parent: &str) -> Option<()> {
         let start = out.len();
         // A bit for each key: while no two keys share one, all of them differ.
@@ -99,7 +97,7 @@ impl Secrets {
             let value_at = out.len();
             self.copy_or_redact(out, scanner, &name, is_secret)?;
             is_labelled |= matches!(&*name, "name" | "key" | "Name" | "Key")
-                && self.is_secret_string(&out[value_at..]);
+                && self.is_secret_label(unquoted(&out[value_at..]));
             out.push(',');
             Some(())
         })?;
@@ -109,6 +107,11 @@ impl Secrets {
         }
         Some(())
     }
+}
+
+/// The inside of a JSON string, and nothing for any other value.
+fn unquoted(json: &str) -> &str {
+    json.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or_default()
 }
 
 fn close(out: &mut String, bracket: char) {

@@ -1,32 +1,50 @@
-//! Secrets inside text: `Login { password: "x" }`, `?api_key=x`, `https://user:x@host`.
+//! Secrets inside text: `Login { password: "x" }`, `?api_key=x`, `--token x`, `Bearer x`.
 
 use std::borrow::Cow;
 use std::ops::Range;
 
 use super::Secrets;
+use super::extent::{self, Bare, PEM_BEGIN, value};
 use crate::record::REDACTED;
 
-/// How far back from a `:` or `=` its name is looked for.
-const LOOK_BACK: usize = 160;
+/// How far from a sign its name is looked for.
+const REACH: usize = 160;
+
+/// The words with which a message, and no command, goes on after a flag.
+const AFTER_A_FLAG_IN_PROSE: [&str; 10] =
+    ["is", "was", "must", "requires", "or", "and", "flag", "option", "argument", "parameter"];
 
 impl Secrets {
-    /// `text` with the value of each secret `name: value` or `name=value` redacted.
+    /// `text` with each secret redacted, and the name, flag or label before it kept.
     #[inline]
     pub(crate) fn redact_text<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        match memchr::memchr3(b':', b'=', b',', text.as_bytes()) {
+        self.redact_named("", text)
+    }
+
+    /// The same for the value of `name`, which is itself no secret name.
+    #[inline]
+    pub(crate) fn redact_named<'a>(&self, name: &str, text: &'a str) -> Cow<'a, str> {
+        let bytes = text.as_bytes();
+        match (0..bytes.len()).find(|&at| is_sign(bytes, at)) {
             None => Cow::Borrowed(text),
-            Some(_) => self.redact_pairs(text),
+            Some(first) => self.redact_from(name, text, first),
         }
     }
 
-    fn redact_pairs<'a>(&self, text: &'a str) -> Cow<'a, str> {
+    fn redact_from<'a>(&self, name: &str, text: &'a str, first_sign: usize) -> Cow<'a, str> {
+        let bytes = text.as_bytes();
         let mut out = String::new();
         let mut copied = 0;
-        for sign in memchr::memchr3_iter(b':', b'=', b',', text.as_bytes()) {
-            if sign < copied {
+        for sign in first_sign..bytes.len() {
+            if sign < copied || !is_sign(bytes, sign) {
                 continue;
             }
-            if let Some(secret) = self.secret_after(text, sign).filter(|range| !range.is_empty()) {
+            let secret = match bytes[sign] {
+                b' ' => after_scheme(name, text, sign),
+                b'-' => private_key(text, sign).or_else(|| self.after_flag(text, sign)),
+                _ => self.after_name(text, sign),
+            };
+            if let Some(secret) = secret.filter(|range| !range.is_empty()) {
                 out.push_str(&text[copied..secret.start]);
                 out.push_str(REDACTED);
                 copied = secret.end;
@@ -39,18 +57,40 @@ impl Secrets {
         Cow::Owned(out)
     }
 
-    fn secret_after(&self, text: &str, sign: usize) -> Option<Range<usize>> {
+    /// `--token x`, and `"--token", "x"` as a list of arguments is printed.
+    fn after_flag(&self, text: &str, dash: usize) -> Option<Range<usize>> {
+        let near = &text[dash..text.floor_char_boundary(dash + REACH)];
+        let flag = &near[..near.find(|c| !in_name(c))?];
+        if !self.is_secret_flag(flag) {
+            return None;
+        }
+        let rest = &text[dash + flag.len()..];
+        let unquoted = rest.trim_start_matches('\\').strip_prefix(['"', '\'']);
+        let gap = unquoted.map_or(rest, |rest| rest.strip_prefix(',').unwrap_or(rest));
+        let mut next = gap.trim_start();
+        while let Some(continued) = next.strip_prefix("\\\n") {
+            next = continued.trim_start();
+        }
+        let is_quoted = next.trim_start_matches('\\').starts_with(['"', '\'']);
+        let is_apart = next.len() < rest.len() && (unquoted.is_none() || is_quoted);
+        let secret = is_apart.then(|| value(text, text.len() - next.len(), Bare::Argument))?;
+        let word = &text[secret.clone()];
+        let is_prose = AFTER_A_FLAG_IN_PROSE.contains(&word.trim_end_matches([',', '.']));
+        (!is_prose && !word.starts_with("--")).then_some(secret)
+    }
+
+    /// `name: x`, `name=x`, and the password in an address.
+    fn after_name(&self, text: &str, sign: usize) -> Option<Range<usize>> {
         let rest = &text[sign..];
         if rest.starts_with("://") {
             return url_password(text, sign + 3);
         }
-        let all_before = &text[text.ceil_char_boundary(sign.saturating_sub(LOOK_BACK))..sign];
+        let all_before = &text[text.ceil_char_boundary(sign.saturating_sub(REACH))..sign];
         // `Token::Word` is a path, and a comma counts only after a quoted name.
         if rest.starts_with("::") || (rest.starts_with(',') && !all_before.ends_with('"')) {
             return None;
         }
         let before = all_before.trim_end_matches([' ', '"', '\'', '\\', ']']);
-        let in_name = |c: char| c.is_alphanumeric() || matches!(c, '_' | '-' | '.' | '[');
         let (context, name) = before.split_at(before.trim_end_matches(in_name).len());
         if rest.starts_with(',') {
             return self.labelled_value(text, sign, context, name);
@@ -62,15 +102,27 @@ impl Secrets {
             .len()..];
         let is_card_number =
             || name.eq_ignore_ascii_case("number") && context.to_ascii_lowercase().contains("card");
+        let is_assigned = rest.starts_with('=') && before.len() == all_before.len();
+        // What signs an address. Anywhere else a signature is more likely a person's.
+        let signs =
+            || is_assigned && ["sig", "signature"].iter().any(|s| name.eq_ignore_ascii_case(s));
         if name.is_empty()
-            || !(self.is_secret(name) || self.is_secret_phrase(phrase) || is_card_number())
+            || !(self.is_secret(name)
+                || self.is_secret_phrase(phrase)
+                || is_card_number()
+                || signs())
         {
             return None;
         }
-        let mut secret = value(text, sign + 1);
+        let bare = match is_assigned {
+            true if name.starts_with('-') => Bare::Argument,
+            true => Bare::Word,
+            false => Bare::Field,
+        };
+        let mut secret = value(text, sign + 1, bare);
         // A header of cookies goes on past its semicolons.
         if name.to_ascii_lowercase().ends_with("cookie") && text[secret.end..].starts_with(';') {
-            secret.end += text[secret.end..].find(['\n', '"']).unwrap_or(text.len() - secret.end);
+            secret.end = end_of_header(text.as_bytes(), secret.end);
         }
         Some(secret)
     }
@@ -85,12 +137,12 @@ impl Secrets {
     ) -> Option<Range<usize>> {
         let context = context.strip_suffix('"').filter(|_| self.is_secret_label(label))?;
         if context.trim_end_matches(['\\', ' ', '\n']).ends_with(['(', '[']) {
-            return Some(value(text, comma + 1));
+            return Some(value(text, comma + 1, Bare::Field));
         }
         let next =
             text[comma + 1..].trim_start_matches([' ', '\n', '"', '\\']).strip_prefix("value")?;
         let next = next.trim_start_matches(['"', '\\']).strip_prefix(':')?;
-        Some(value(text, text.len() - next.len()))
+        Some(value(text, text.len() - next.len(), Bare::Field))
     }
 }
 
@@ -104,40 +156,64 @@ fn url_password(text: &str, authority_at: usize) -> Option<Range<usize>> {
     Some(authority_at + start..authority_at + user_info.len())
 }
 
-/// The value that begins at `from`: inside its quotes, or up to the next field.
-fn value(text: &str, from: usize) -> Range<usize> {
-    let bytes = text.as_bytes();
-    let start =
-        text.len() - text[from..].trim_start_matches([' ', '\t', '\n', '\r', '=', '>']).len();
-    let backslashes = bytes[start..].iter().take_while(|&&byte| byte == b'\\').count();
-    if let Some(b'"' | b'\'') = bytes.get(start + backslashes) {
-        let open = start + backslashes;
-        let end = closing_quote(bytes, open).map_or(text.len(), |close| close - backslashes);
-        return open + 1..end;
-    }
-    let mut depth = 0usize;
-    let mut at = start;
-    while let Some(&byte) = bytes.get(at) {
-        match byte {
-            b'"' | b'\'' if byte == b'"' || depth > 0 => match closing_quote(bytes, at) {
-                Some(close) => at = close,
-                None => return start..text.len(),
-            },
-            b'(' | b'[' | b'{' => depth += 1,
-            b')' | b']' | b'}' if depth > 0 => depth -= 1,
-            b')' | b']' | b'}' | b',' | b';' | b'&' | b'\n' if depth == 0 => break,
-            _ => {}
-        }
-        at += 1;
-    }
-    start..start + text[start..at].trim_end().len()
+fn end_of_header(bytes: &[u8], from: usize) -> usize {
+    let ends = |&at: &usize| match bytes[at] {
+        b'"' | b'\'' => extent::ends_a_string(bytes, at),
+        byte => byte == b'\n',
+    };
+    let end = (from..bytes.len()).find(ends).unwrap_or(bytes.len());
+    end - extent::backslashes_before(bytes, end)
 }
 
-/// The quote that closes the one at `open`, at whatever depth of escaping that one stands.
-fn closing_quote(bytes: &[u8], open: usize) -> Option<usize> {
-    let backslashes =
-        |at: usize| bytes[..at].iter().rev().take_while(|&&byte| byte == b'\\').count();
-    let depth = backslashes(open);
-    (open + 1..bytes.len())
-        .find(|&at| bytes[at] == bytes[open] && backslashes(at) % (2 * depth + 2) == depth)
+/// `Bearer x` and `Basic x`. Both are also English, so unless a name with `auth` in it stands
+/// before them, what follows must not read as a word.
+fn after_scheme(name: &str, text: &str, space: usize) -> Option<Range<usize>> {
+    let near = &text[text.ceil_char_boundary(space.saturating_sub(32))..space];
+    let (before, scheme) = near.split_at(near.trim_end_matches(char::is_alphanumeric).len());
+    let shortest = match scheme {
+        "Bearer" | "bearer" | "BEARER" => 1,
+        "Basic" | "basic" | "BASIC" => 8,
+        _ => return None,
+    };
+    let rest = text[space..].trim_start_matches([' ', '"', '\'', '\\']);
+    let in_token = |c: char| c.is_ascii_alphanumeric() || "-._~+/=%:|!$*@#".contains(c);
+    let token =
+        rest[..rest.find(|c| !in_token(c)).unwrap_or(rest.len())].trim_end_matches(['.', ':']);
+
+    let label = before.trim_end_matches([' ', ':', '=', '"', '\'', '\\']);
+    let label = if label.is_empty() { name } else { label }.to_ascii_lowercase();
+    let is_named = label.ends_with("auth") || label.ends_with("authentication");
+    let is_word = (2..16).contains(&token.len())
+        && token.starts_with(char::is_alphabetic)
+        && token.bytes().skip(1).all(|byte| byte.is_ascii_lowercase());
+    let is_challenge = token.starts_with("realm=") || token.starts_with("error=");
+    let start = text.len() - rest.len();
+    (!is_challenge && (is_named || (!is_word && token.len() >= shortest)))
+        .then_some(start..start + token.len())
+}
+
+fn private_key(text: &str, dash: usize) -> Option<Range<usize>> {
+    let near = &text[dash..text.floor_char_boundary(dash + REACH)];
+    let (label, _) = near.strip_prefix(PEM_BEGIN)?.split_once('-')?;
+    label.contains("PRIVATE KEY").then(|| Some(extent::pem_block(text, dash)?.0))?
+}
+
+/// Whether a secret may follow this byte. Every text is scanned with it, so it looks at little.
+#[inline]
+fn is_sign(bytes: &[u8], at: usize) -> bool {
+    let before = || at.checked_sub(1).map(|before| bytes[before]);
+    match bytes[at] {
+        b':' | b'=' | b',' => true,
+        // The last letters of `Bearer` and `Basic`.
+        b' ' => matches!(before(), Some(b'r' | b'R' | b'c' | b'C')),
+        b'-' => {
+            before().is_none_or(|byte| !byte.is_ascii_alphanumeric() && byte != b'-')
+                || bytes[at..].starts_with(PEM_BEGIN.as_bytes())
+        }
+        _ => false,
+    }
+}
+
+fn in_name(c: char) -> bool {
+    c.is_alphanumeric() || matches!(c, '_' | '-' | '.' | '[')
 }

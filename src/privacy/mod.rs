@@ -1,6 +1,7 @@
 //! Keeps secrets out of a record, and a record within its size.
 
 mod cut;
+mod extent;
 mod in_json;
 mod in_text;
 mod names;

@@ -40,6 +40,14 @@ impl Secrets {
         text.len() <= 64 && !text.contains(' ') && self.is_secret(text)
     }
 
+    /// Whether a command's flag takes a secret: `--token` does, and `--token-file` does not.
+    pub(super) fn is_secret_flag(&self, text: &str) -> bool {
+        text.starts_with('-')
+            && !text.starts_with("--no-")
+            && !text.contains([' ', '='])
+            && self.is_secret_phrase(text)
+    }
+
     fn ends_secretly(&self, name: &Folded) -> bool {
         let letters = name.letters();
         let stem =
@@ -51,7 +59,9 @@ impl Secrets {
         let by_default = match stem.last() {
             Some(b'c') => is_word(b"cvc"),
             Some(b'd') => ends(&[b"password", b"passwd", b"creditcard"]) || is_word(b"pwd"),
-            Some(b'e') => ends(&[b"passphrase", b"cookie", b"passcode"]),
+            Some(b'e') => {
+                ends(&[b"passphrase", b"cookie", b"passcode", b"amzsignature", b"googsignature"])
+            }
             Some(b'l') => ends(&[b"credential"]),
             Some(b'n') => {
                 ends(&[b"token", b"authorization", b"authorisation"])

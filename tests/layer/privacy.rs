@@ -112,6 +112,98 @@ fn secrets_inside_text_are_redacted() {
     }
 }
 
+/// Each text with a secret in place of `§`, of which all else must survive.
+#[test]
+fn in_commands_headers_and_keys_the_secret_goes_and_the_rest_stays() {
+    let texts = [
+        "docker login --password § registry.example.com",
+        "vault login -token '§' -address x",
+        r#"sh -c "gw --api-key §" && echo done"#,
+        "gw --token=§ --target prod",
+        r#"["gw", "run", "--token", "§", "--target", "prod"]"#,
+        r#"cd "/srv" && "gw" "--client-secret" "§" "prod""#,
+        r#"B { json: "[\"--token\",\"§\",\"prod\"]" }"#,
+        "401 for Bearer § at the gateway",
+        "sent bearer §, and got 401",
+        "refused Basic § for ann",
+        r#"C { auth: "Basic §", n: 1 }"#,
+        "GET https://s3.example.com/a?X-Amz-Date=1&X-Amz-Signature=§&x-id=Get failed",
+        "https://blob.example.com/a?sv=1&sig=§",
+        "GET https://example.com/a?api_key=§ failed with 500",
+        "before -----BEGIN RSA PRIVATE KEY-----§-----END RSA PRIVATE KEY----- after",
+        "cut off -----BEGIN PGP PRIVATE KEY BLOCK-----§",
+        "DB_PASSWORD=§ ./drop-tables --target prod",
+        "A_TOKEN=§ B_SECRET='§' ./drop-tables",
+        r#"curl -H "Authorization: §" https://example.com/pay"#,
+        "curl -H 'X-Api-Key: §' -H 'Cookie: §' https://example.com/pay",
+        r#"curl -d "a=1&token=§" https://example.com/pay"#,
+        r#"C { run: "curl -H \"Authorization: §\" https://example.com/pay" }"#,
+    ];
+    for text in texts {
+        let (sent, expected) = (text.replace('§', "aB3/x9+Qz7=="), text.replace('§', "[redacted]"));
+        let record = record(|| {
+            let arguments = json!({"body": sent}).to_string();
+            tool_call!(arguments, note = sent, error = sent, outcome = sent);
+        });
+        let kept = [&record["arguments"]["body"], &record["fields"]["note"], &record["error"]];
+        assert_eq!((kept, &record["outcome"]), ([&json!(expected); 3], &json!(expected)));
+    }
+}
+
+#[test]
+fn a_secret_of_several_words_or_lines_goes_whole() {
+    let key = "-----BEGIN PRIVATE KEY-----\nMIIE\nvQIB==\n-----END PRIVATE KEY-----";
+    for (text, expected) in [
+        (r#"curl -H "Authorization: Bearer X" url"#, r#"curl -H "Authorization: [redacted]" url"#),
+        ("curl -H 'Cookie: a=1; b=2' url", "curl -H 'Cookie: [redacted]' url"),
+        ("Authorization=Bearer X next", "Authorization=[redacted] next"),
+        (r"PASSWORD=a\ b ./run", "PASSWORD=[redacted] ./run"),
+        ("PASSWORD=$(cat a b) ./run", "PASSWORD=[redacted] ./run"),
+        ("gw --password a,b&c run", "gw --password [redacted] run"),
+        ("gw --password \\\n  abc run", "gw --password \\\n  [redacted] run"),
+        ("password = correct horse", "password = [redacted]"),
+        ("401 for Bearer X", "401 for Bearer [redacted]"),
+        (key, "-----BEGIN PRIVATE KEY-----[redacted]-----END PRIVATE KEY-----"),
+        (&format!("PRIVATE_KEY={key} ./run"), "PRIVATE_KEY=[redacted] ./run"),
+        (&format!("secret: {key}\nn: 1"), "secret: [redacted]\nn: 1"),
+    ] {
+        assert_eq!(field(text), expected);
+    }
+}
+
+#[test]
+fn in_json_a_flag_or_a_scheme_names_the_secret_after_it() {
+    let with = |secret: &str| {
+        json!({
+            "argv": ["gw", "run", "--token", secret, "--target", "prod", "--password", "--yes"],
+            "auth": format!("Basic {secret}"),
+            "query": {"X-Amz-Signature": secret},
+            "plan": "Basic 10GB",
+            "signature": "Yours, Ann",
+        })
+    };
+    assert_eq!(arguments_by(layer(), &with("X")), with("[redacted]"));
+    let record = record(|| drop(tool_call!(auth = "Basic X")));
+    assert_eq!(record["fields"]["auth"], "Basic [redacted]");
+}
+
+#[test]
+fn prose_and_flags_that_take_no_secret_stay() {
+    for text in [
+        "API token parameter is required",
+        "Bearer token is missing for the bearer of this card",
+        "Basic Authentication failed on the Basic plan",
+        r#"expected Bearer realm="api""#,
+        "--token is required, and so is the --password option",
+        "docker login --password-stdin registry --token-file /run/t --no-password db",
+        "psql --password --host db",
+        "a one-time-token expired",
+        "-----BEGIN CERTIFICATE-----\nMIIE\n-----END CERTIFICATE-----",
+    ] {
+        assert_eq!(field(text), text);
+    }
+}
+
 #[test]
 fn users_add_names_or_leave_values_out() {
     let arguments =

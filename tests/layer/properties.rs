@@ -89,29 +89,36 @@ fn arguments_with_no_secret_arrive_as_they_were_sent() {
 }
 
 #[test]
-fn no_redacted_value_survives() {
+fn no_redacted_value_survives_and_the_rest_does() {
     const NAMES: [&str; 5] = ["password", "API_KEY", "accessToken", "authorization", "card-number"];
     for seed in 0..1500 {
         let rng = &mut Rng::with_seed(seed);
+        // Keys are sorted, so one neighbour comes before the secret and one after it.
         let mut secret = |rng: &mut Rng| {
             let hidden = value(rng, 1, &mut |rng| format!("hunter2{}hunter2", text(rng)).into());
-            json!({NAMES[rng.usize(..5)]: hidden})
+            json!({"0": "neighbour", NAMES[rng.usize(..5)]: hidden, "~": "neighbour"})
         };
         let sent = value(rng, 3, &mut secret);
-        let line = lines_of(layer().with_max_line_bytes(rng.usize(2048..20_000)), || {
-            let as_text = sent.to_string();
-            match rng.u8(..6) {
-                0 => tool_call!(arguments = %sent),
-                1 => tool_call!(arguments = ?sent),
-                2 => tool_call!(arguments = %json!({"body": as_text})),
-                3 => tool_call!(request = format!("{sent:#?}")),
-                4 => tool_call!(error = ?(1, as_text)),
-                _ => tool_call!(
-                    arguments =
-                        &as_text[..as_text.floor_char_boundary(rng.usize(..=as_text.len()))]
-                ),
-            };
-        });
-        assert!(!line.contains("hunter2"), "seed {seed}: {line}");
+        let as_text = sent.to_string();
+        let (form, cut_at) = (rng.u8(..6), rng.usize(..=as_text.len()));
+        let begun = &as_text[..as_text.floor_char_boundary(cut_at)];
+        let line = |limit| {
+            lines_of(layer().with_max_line_bytes(limit), || {
+                match form {
+                    0 => tool_call!(arguments = %sent),
+                    1 => tool_call!(arguments = ?sent),
+                    2 => tool_call!(arguments = %json!({"body": as_text})),
+                    3 => tool_call!(request = format!("{sent:#?}")),
+                    4 => tool_call!(error = ?(1, &as_text)),
+                    _ => tool_call!(arguments = begun),
+                };
+            })
+        };
+        let (whole, cut) = (line(usize::MAX), line(rng.usize(2048..20_000)));
+        assert!(!whole.contains("hunter2"), "seed {seed}: {whole}");
+        assert!(cut.parse::<Record>().is_ok() && !cut.contains("hunter2"), "seed {seed}: {cut}");
+        let neighbours = |text: &str| text.matches("neighbour").count();
+        let given = if form == 5 { begun } else { &as_text };
+        assert_eq!(neighbours(&whole), neighbours(given), "seed {seed}: {whole}");
     }
 }

@@ -20,7 +20,7 @@ impl Call {
     fn set_other(&mut self, role: Role, value: Value<'_>, policy: &Policy) {
         match role {
             Role::FrameworkOutcome if self.own_outcome => {}
-            Role::FrameworkOutcome => self.record.slots.set(Slot::Outcome, value.text()),
+            Role::FrameworkOutcome => self.set_outcome(value.text(), policy),
             Role::ErrorType(name) => {
                 self.set_error(ErrorFrom::Type, value, policy);
                 self.set_field(name, value, policy);
@@ -48,7 +48,7 @@ impl Call {
             }
             Key::Outcome => {
                 self.own_outcome = !text.is_empty();
-                Slot::Outcome
+                return self.set_outcome(text, policy);
             }
             Key::Tool => Slot::Tool,
             Key::IdempotencyKey => Slot::IdempotencyKey,
@@ -60,6 +60,10 @@ impl Call {
             Key::ReadOnly => return self.read_only = text == "true",
         };
         self.record.slots.set(slot, text);
+    }
+
+    fn set_outcome(&mut self, text: &str, policy: &Policy) {
+        self.record.slots.set(Slot::Outcome, &policy.secrets.redact_text(text));
     }
 
     #[inline(never)]
@@ -129,7 +133,7 @@ impl Call {
 fn member(name: &str, value: Value<'_>, policy: &Policy) -> String {
     match value {
         _ if policy.secrets.is_secret(name) => json::quoted(REDACTED),
-        Value::Text(text) => json::quoted(&policy.secrets.redact_text(text)),
+        Value::Text(text) => json::quoted(&policy.secrets.redact_named(name, text)),
         Value::Literal(json) => json.to_owned(),
         Value::Null => "null".to_owned(),
     }
