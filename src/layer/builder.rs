@@ -5,7 +5,7 @@ use wildmatch::WildMatch;
 
 use super::delivery::Output;
 use super::{AuditLayer, Handle, Mapping};
-use crate::sink::Lines;
+use crate::sink::lines;
 use crate::{Error, Journal, Sink, Vocabulary};
 
 /// # Where records go
@@ -14,13 +14,13 @@ use crate::{Error, Journal, Sink, Vocabulary};
 impl AuditLayer {
     /// Writes JSON lines to a writer: `std::io::stderr`, a `File`, a `Mutex` around any other.
     ///
-    /// Each line is one `write_all`, followed by a `flush`. A writer that queues lines for another
-    /// thread can drop them without the layer knowing.
+    /// Each line is written whole and flushed. A writer that would block is waited for. One that
+    /// queues lines for another thread can drop them without the layer knowing.
     pub fn with_writer<W>(mut self, make_writer: W) -> Self
     where
         W: for<'a> MakeWriter<'a> + Send + Sync + 'static,
     {
-        self.delivery.choose(Output::Writer(Box::new(Lines::new(make_writer))));
+        self.delivery.choose(Output::Writer(lines(make_writer)));
         self
     }
 
@@ -80,7 +80,7 @@ impl AuditLayer {
         self
     }
 
-    /// Redacts values under one more name, in `arguments`, `fields` and `error`.
+    /// Redacts values under one more name, in `arguments`, `fields`, `outcome` and `error`.
     ///
     /// It matches the last words of a name, whatever their case and punctuation: `iban` also
     /// covers `payee_iban` and `payeeIban`.

@@ -1,9 +1,10 @@
-//! A global filter drops a span before any layer sees it. This finds that out, to say so once.
+//! A span can be dropped before any layer sees it. This finds that out, to say so once.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use once_cell::sync::OnceCell;
 use tracing::callsite::{DefaultCallsite, Identifier};
+use tracing::dispatcher::WeakDispatch;
 use tracing::field::FieldSet;
 use tracing::level_filters::{LevelFilter, STATIC_MAX_LEVEL};
 use tracing::metadata::Kind;
@@ -13,6 +14,18 @@ use crate::{Error, ErrorKind};
 
 const ADVICE: &str = "Move the filter onto the log layer with `.with_filter(…)`, or make calls with \
                       tool_call!, which no filter hides";
+
+const COMPILED_OUT: &str = "a `max_level_*` feature of tracing compiles INFO spans out, so tool calls made \
+    with info_span!, #[instrument] or a framework are not recorded. Make calls with tool_call! or \
+    `Attempts`, which it leaves in";
+
+/// Lifting this would also change what the other layers log, so it is only said.
+const TURNED_OFF: &str = "no filter rejects INFO spans, yet tracing-subscriber has turned them off, so \
+    tool calls made with info_span!, #[instrument] or a framework are not recorded. It does that for a \
+    filtered layer inside a `reload::Layer` (reload only the filter: \
+    `log.with_filter(reload::Layer::new(filter).0)`), for layers joined with `and_then` (add each with \
+    `.with(…)`), for an empty `Vec` of layers (add `None` in its place), and for a filter on the audit \
+    layer (it needs none)";
 
 static PROBE_CALLSITE: DefaultCallsite = DefaultCallsite::new(&PROBE);
 static PROBE: Metadata<'static> = probe("tool_call");
@@ -36,42 +49,75 @@ fn passes(dispatch: &Dispatch, metadata: &Metadata<'_>) -> bool {
     passes
 }
 
+/// Whether a callsite is one of `tool_call!`, known by the fields that it declares last.
+fn is_unfiltered(span: &Metadata<'_>) -> bool {
+    let names = span.fields().iter().map(|field| field.name());
+    let last = names.skip(span.fields().len().saturating_sub(4));
+    last.eq(["run_id", "node", "call_id", "read_only"])
+}
+
+/// Whether a filter could single out this tool span.
+pub(super) fn can_be_hidden(span: &Metadata<'_>) -> bool {
+    !is_unfiltered(span) && !std::ptr::eq(span, &PROBE)
+}
+
 /// Each check gives what to tell the user, if that is the first thing found.
-#[derive(Clone, Default)]
-pub(super) struct Hidden(Arc<AtomicBool>);
+#[derive(Default)]
+pub(super) struct Hidden {
+    /// The subscriber that the layer has joined.
+    dispatch: OnceCell<WeakDispatch>,
+    found: AtomicBool,
+}
 
 impl Hidden {
-    pub(super) fn check_filter(&self, dispatch: &Dispatch) -> Option<Error> {
-        self.info_spans_if(!passes(dispatch, &PROBE) || STATIC_MAX_LEVEL < LevelFilter::INFO)
+    pub(super) fn join(&self, dispatch: &Dispatch) {
+        self.dispatch.get_or_init(|| dispatch.downgrade());
     }
 
-    /// The level that the macros check before they ask any filter.
+    pub(super) fn dispatch(&self) -> Option<Dispatch> {
+        self.dispatch.get()?.upgrade()
+    }
+
+    pub(super) fn check_filter(&self) -> Option<Error> {
+        let dispatch = self.dispatch()?;
+        if STATIC_MAX_LEVEL < LevelFilter::INFO {
+            self.once(COMPILED_OUT)
+        } else if !passes(&dispatch, &PROBE) {
+            self.once(&format!(
+                "the global log level hides INFO spans (from targets that it does not name), so tool \
+                 calls made there with info_span!, #[instrument] or a framework are not recorded. {ADVICE}"
+            ))
+        } else if dispatch.register_callsite(&PROBE).is_never() {
+            self.once(TURNED_OFF)
+        } else {
+            None
+        }
+    }
+
+    /// The level that the macros check before they ask any filter. tracing sets it only after it
+    /// has last asked the layer, so this has to wait for the first sign of life.
     #[inline]
     pub(super) fn check_level(&self) -> Option<Error> {
-        self.info_spans_if(LevelFilter::current() < LevelFilter::INFO)
+        let is_low = LevelFilter::current() < LevelFilter::INFO;
+        (is_low && !self.found.load(Relaxed)).then(|| self.explain_level())?
+    }
+
+    #[cold]
+    fn explain_level(&self) -> Option<Error> {
+        self.dispatch().and_then(|_joined| self.once(TURNED_OFF))
     }
 
     /// A filter may single out the target of one tool span.
-    pub(super) fn check_callsite(&self, dispatch: &Dispatch, span: &Metadata<'_>) -> Option<Error> {
-        (!passes(dispatch, span) && self.is_first()).then(|| {
-            let (name, target) = (span.name(), span.target());
-            let message = format!("a global filter hides the span `{name}` of {target}, so its calls are not recorded. {ADVICE}");
-            Error::new(ErrorKind::Setup, message)
-        })
+    pub(super) fn check_callsite(&self, span: &Metadata<'_>) -> Option<Error> {
+        let (name, target) = (span.name(), span.target());
+        (!passes(&self.dispatch()?, span)).then(|| {
+            self.once(&format!(
+                "a global filter hides the span `{name}` of {target}, so its calls are not recorded. {ADVICE}"
+            ))
+        })?
     }
 
-    #[inline]
-    fn info_spans_if(&self, are_hidden: bool) -> Option<Error> {
-        (are_hidden && self.is_first()).then(|| {
-            let message = format!(
-                "the global log level hides INFO spans (from targets that it does not name), so tool \
-                 calls made there with info_span!, #[instrument] or a framework are not recorded. {ADVICE}"
-            );
-            Error::new(ErrorKind::Setup, message)
-        })
-    }
-
-    fn is_first(&self) -> bool {
-        !self.0.load(Relaxed) && !self.0.swap(true, Relaxed)
+    fn once(&self, message: &str) -> Option<Error> {
+        (!self.found.swap(true, Relaxed)).then(|| Error::new(ErrorKind::Setup, message))
     }
 }

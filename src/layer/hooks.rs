@@ -1,64 +1,25 @@
 //! The `Layer` implementation: each hook lets unrelated spans pass, and hands the rest on.
 
 use std::any::TypeId;
-use std::sync::OnceLock;
+use std::sync::Arc;
 use std::thread::panicking;
 
-use tracing::dispatcher::WeakDispatch;
 use tracing::level_filters::LevelFilter;
 use tracing::span::{Attributes, Id, Record};
 use tracing::subscriber::Interest;
 use tracing::{Dispatch, Event, Metadata, Subscriber};
 use tracing_subscriber::layer::Context;
-use tracing_subscriber::registry::{LookupSpan, SpanRef};
+use tracing_subscriber::registry::LookupSpan;
 use tracing_subscriber::{Layer, Registry};
 
-use super::AuditLayer;
 use super::delivery::reentry;
-use super::fields::{Key, Kind};
-use super::hidden;
+use super::fields::Kind;
+use super::stack::Stack;
+use super::{AuditLayer, hidden, interest};
 use crate::{Error, ErrorKind};
 
-/// The layer's way back to its subscriber, whose type only `on_layer` knows.
-pub(super) struct Stack {
-    dispatch: OnceLock<WeakDispatch>,
-    set_on_nearest_call: fn(&AuditLayer, &Dispatch, &Id, Key, &str),
-}
-
-impl AuditLayer {
-    /// Sets a key on the tool call that is, or is nearest around, the span `id`.
-    pub(crate) fn set_on_nearest_call(&self, dispatch: &Dispatch, id: &Id, key: Key, text: &str) {
-        if let Some(stack) = &self.stack {
-            (stack.set_on_nearest_call)(self, dispatch, id, key, text);
-        }
-    }
-
-    pub(super) fn dispatch(&self) -> Option<Dispatch> {
-        self.stack.as_ref()?.dispatch.get()?.upgrade()
-    }
-}
-
-fn set_on_nearest_call<S>(layer: &AuditLayer, dispatch: &Dispatch, id: &Id, key: Key, text: &str)
-where
-    S: Subscriber + for<'a> LookupSpan<'a>,
-{
-    let Some(subscriber) = dispatch.downcast_ref::<S>() else { return };
-    let mut scope = subscriber.span(id).into_iter().flat_map(|span| span.scope());
-    if !scope.any(|span| layer.set_if_tool_call(&span.id(), key, text)) {
-        layer.say_no_enclosing_call();
-    }
-    if let Some(inner) = (subscriber as &dyn Subscriber).downcast_ref::<AuditLayer>() {
-        inner.set_on_nearest_call(dispatch, id, key, text);
-    }
-}
-
-/// The spans around `id`, nearest first.
-fn ancestors<'a, S>(ctx: &'a Context<'_, S>, id: &Id) -> impl Iterator<Item = Id> + use<'a, S>
-where
-    S: Subscriber + for<'b> LookupSpan<'b>,
-{
-    let parent = ctx.span(id).and_then(|span| span.parent());
-    std::iter::successors(parent, SpanRef::parent).map(|span| span.id())
+fn parent_of<S: Subscriber + for<'a> LookupSpan<'a>>(ctx: &Context<'_, S>, id: &Id) -> Option<Id> {
+    Some(ctx.span(id)?.parent()?.id())
 }
 
 impl<S> Layer<S> for AuditLayer
@@ -67,16 +28,11 @@ where
 {
     fn on_layer(&mut self, subscriber: &mut S) {
         self.interests.join(subscriber);
-        self.stack = Some(Stack {
-            dispatch: OnceLock::new(),
-            set_on_nearest_call: set_on_nearest_call::<S>,
-        });
+        self.stack = Some(Stack::of(subscriber));
     }
 
     fn on_register_dispatch(&self, dispatch: &Dispatch) {
-        if let Some(stack) = &self.stack {
-            stack.dispatch.get_or_init(|| dispatch.downgrade());
-        }
+        self.delivery.hidden().join(dispatch);
         if !dispatch.is::<Self>() {
             let message = "the audit layer is inside a `reload::Layer`, where `ToolCall` and the arguments \
                            of `Attempts` cannot reach it. Add it to the subscriber directly";
@@ -88,28 +44,24 @@ where
         let kind = self.callsites.plan(metadata, &self.policy).kind;
         // Only a filter beneath this layer can have let the callsite get here and then hide it.
         let may_be_hidden = kind == Kind::ToolCall && TypeId::of::<S>() != TypeId::of::<Registry>();
-        if may_be_hidden
-            && !crate::span::is_unfiltered(metadata)
-            && let Some(dispatch) = self.dispatch().as_ref().map(Dispatch::downgrade)
-        {
+        if may_be_hidden && hidden::can_be_hidden(metadata) && !interest::is_polling_others() {
             // On another thread, since filters cannot be asked while they are being told.
-            let hidden = self.hidden.clone();
-            self.delivery
-                .reporter()
-                .check_detached(move || hidden.check_callsite(&dispatch.upgrade()?, metadata));
+            let hidden = Arc::clone(self.delivery.hidden());
+            self.delivery.reporter().check_detached(move || hidden.check_callsite(metadata));
         }
         self.interests.register(metadata, kind != Kind::Unrelated)
     }
 
     #[inline]
     fn enabled(&self, metadata: &Metadata<'_>, _: Context<'_, S>) -> bool {
+        interest::note_asked(metadata);
         !hidden::is_end_of_probe(metadata)
     }
 
     /// A tool span may have any level, so there is no hint. tracing asks for one whenever a filter
     /// is installed or reloaded, which is the moment to see what that filter hides.
     fn max_level_hint(&self) -> Option<LevelFilter> {
-        if let Some(hidden) = self.dispatch().and_then(|all| self.hidden.check_filter(&all)) {
+        if let Some(hidden) = self.delivery.hidden().check_filter() {
             self.delivery.reporter().report_detached(hidden);
         }
         None
@@ -123,10 +75,16 @@ where
             reentry::hold(dispatch, id);
         }
         let plan = self.callsites.plan(attributes.metadata(), &self.policy);
+        if plan.kind == Kind::Unrelated {
+            return;
+        }
+        let filters_remember = interest::was_asked_last(attributes.metadata());
         match plan.kind {
-            Kind::ToolCall => self.open_call(id, plan, attributes, &mut ancestors(&ctx, id)),
-            Kind::Scope => self.open_scope(id, plan, attributes),
-            Kind::ErrorEvent | Kind::Unrelated => {}
+            Kind::ToolCall => self.open_call(id, plan, attributes, &|id| parent_of(&ctx, id)),
+            _ => self.open_scope(id, plan, attributes),
+        }
+        if !filters_remember {
+            self.warn_if_a_filter_forgot(plan, attributes.metadata());
         }
     }
 
@@ -139,6 +97,7 @@ where
 
     #[inline]
     fn on_event(&self, event: &Event<'_>, ctx: Context<'_, S>) {
+        self.delivery.check_level();
         let plan = self.callsites.plan(event.metadata(), &self.policy);
         if plan.kind == Kind::ErrorEvent
             && let Some(span) = ctx.event_span(event)
@@ -164,7 +123,7 @@ where
     #[inline]
     fn on_close(&self, id: Id, ctx: Context<'_, S>) {
         if self.table.may_have(&id) {
-            self.close(&id, &mut std::iter::once(()).flat_map(|()| ancestors(&ctx, &id)));
+            self.close(&id, &|id| parent_of(&ctx, id));
         }
     }
 

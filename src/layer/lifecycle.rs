@@ -4,23 +4,23 @@
 //! another span could want.
 
 use std::sync::MutexGuard;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Acquire, Release};
 use std::thread::panicking;
 
 use tracing::field::Visit;
 use tracing::span::{Attributes, Id, Record};
-use tracing::{Event, Metadata};
+use tracing::{Dispatch, Event, Metadata};
 
 use super::AuditLayer;
 use super::call::{self, Call, SharedCall};
-use super::delivery::reentry;
 use super::fields::{Key, Plan, Role, Value, Visitor};
+use super::notices::place;
 use super::table::Tracked;
 use crate::record::Slot;
 use crate::unwind::lock;
 use crate::{Error, ErrorKind};
 
-pub(super) type Ancestors<'a> = &'a mut dyn Iterator<Item = Id>;
+pub(super) type ParentOf<'a> = &'a dyn Fn(&Id) -> Option<Id>;
 
 impl AuditLayer {
     pub(super) fn open_call(
@@ -28,14 +28,12 @@ impl AuditLayer {
         id: &Id,
         plan: &Plan,
         attributes: &Attributes<'_>,
-        ancestors: Ancestors<'_>,
+        parent_of: ParentOf<'_>,
     ) {
         if !self.delivery.admit() {
             return;
         }
-        if let Some(hidden) = self.hidden.check_level() {
-            self.report(&hidden);
-        }
+        self.delivery.check_level();
         let metadata = attributes.metadata();
         let shared = call::take();
         // Nothing else can reach the call until it is in the table.
@@ -47,7 +45,9 @@ impl AuditLayer {
         let set = |role, value: Value<'_>| call.set(role, value, &self.policy);
         self.visit(metadata, plan, |visitor| attributes.record(visitor), set);
         call.touch();
-        self.inherit(&mut call, ancestors);
+        call.late_values = self.late_values.load(Acquire);
+        self.inherit(&mut call, id, parent_of);
+        self.inherit_trace_id(&mut call, attributes);
         if call.lacks_span_id() && self.is_settled(&call) {
             call = self.with_trace_ids(id, &shared, call);
         }
@@ -56,30 +56,34 @@ impl AuditLayer {
     }
 
     pub(super) fn open_scope(&self, id: &Id, plan: &Plan, attributes: &Attributes<'_>) {
-        let tracked = Tracked { metadata: attributes.metadata(), call: call::take() };
-        self.visit_shared(&tracked, plan, |visitor| attributes.record(visitor));
-        self.table.insert(id, tracked);
+        let (metadata, shared) = (attributes.metadata(), call::take());
+        let set = |role, value: Value<'_>| lock(&shared).set(role, value, &self.policy);
+        self.visit(metadata, plan, |visitor| attributes.record(visitor), set);
+        self.table.insert(id, Tracked { metadata, call: shared });
     }
 
     pub(super) fn record(&self, id: &Id, values: &Record<'_>) {
         let Some(tracked) = self.table.get(id) else { return };
         let plan = self.callsites.plan(tracked.metadata, &self.policy);
         self.visit_shared(&tracked, plan, |visitor| values.record(visitor));
-        self.changed(id, &tracked.call);
+        self.changed(&tracked.call, || Some(id));
     }
 
     pub(super) fn record_error(&self, id: &Id, plan: &Plan, event: &Event<'_>) {
         if let Some(tracked) = self.tool_call(id) {
             self.visit_shared(&tracked, plan, |visitor| event.record(visitor));
-            self.changed(id, &tracked.call);
+            self.changed(&tracked.call, || None);
         }
     }
 
-    pub(super) fn set_if_tool_call(&self, id: &Id, key: Key, text: &str) -> bool {
-        let Some(tracked) = self.tool_call(id) else { return false };
-        lock(&tracked.call).set(Role::Key(key), Value::Text(text), &self.policy);
-        self.changed(id, &tracked.call);
-        true
+    /// Sets a key on the tool call that the span `id` is, or is nearest inside.
+    pub(crate) fn set_on_nearest_call(&self, dispatch: &Dispatch, id: &Id, key: Key, text: &str) {
+        let Some((id, tracked)) = self.nearest_call(dispatch, id) else {
+            return self.say_no_enclosing_call();
+        };
+        self.set_late(&tracked.call, Role::Key(key), Value::Text(text));
+        // The current span may be the one that is starting. It gets its ids when it is left.
+        self.changed(&tracked.call, || (dispatch.current_span().id() != Some(&id)).then_some(&id));
     }
 
     pub(super) fn enter_while_unwinding(&self, id: &Id) {
@@ -103,7 +107,7 @@ impl AuditLayer {
         }
     }
 
-    pub(super) fn close(&self, id: &Id, ancestors: Ancestors<'_>) {
+    pub(super) fn close(&self, id: &Id, parent_of: ParentOf<'_>) {
         let Some(Tracked { metadata, call: shared }) = self.table.remove(id) else { return };
         let mut call = lock(&shared);
         if call.lacks_span_id() {
@@ -113,8 +117,8 @@ impl AuditLayer {
             if panicking() {
                 call.unwinding.close();
             }
-            if call.may_inherit_more() {
-                self.inherit(&mut call, ancestors);
+            if call.has_ancestors && call.late_values != self.late_values.load(Acquire) {
+                self.inherit(&mut call, id, parent_of);
             }
             let said_nothing = !call.has_outcome();
             call.finish(&self.policy);
@@ -128,13 +132,17 @@ impl AuditLayer {
         call::recycle(shared);
     }
 
-    fn tool_call(&self, id: &Id) -> Option<Tracked> {
+    pub(super) fn tool_call(&self, id: &Id) -> Option<Tracked> {
         self.table.get(id).filter(|tracked| lock(&tracked.call).is_tool_call())
     }
 
-    fn changed(&self, id: &Id, shared: &SharedCall) {
+    /// `safe_to_ask` gives the call's span, if its trace ids can be asked for at this moment.
+    fn changed<'a>(&self, shared: &SharedCall, safe_to_ask: impl FnOnce() -> Option<&'a Id>) {
         let mut call = lock(shared);
-        if call.has_outcome() && call.lacks_span_id() {
+        if call.has_outcome()
+            && call.lacks_span_id()
+            && let Some(id) = safe_to_ask()
+        {
             call = self.with_trace_ids(id, shared, call);
         }
         call.touch();
@@ -158,18 +166,35 @@ impl AuditLayer {
         tracked.unwrap_or_else(|error| self.report(&error));
     }
 
-    fn inherit(&self, call: &mut Call, ancestors: Ancestors<'_>) {
-        for id in ancestors {
+    /// An enclosing call has already looked further out. Unless a value has changed since, the
+    /// search ends there, so that nesting does not take quadratic time.
+    fn inherit(&self, call: &mut Call, id: &Id, parent_of: ParentOf<'_>) {
+        let mut next = parent_of(id);
+        while let Some(id) = next {
             call.has_ancestors = true;
-            self.inherit_trace_id(call, &id);
             if let Some(ancestor) = self.table.get(&id) {
-                call.inherit(&lock(&ancestor.call));
+                let ancestor = lock(&ancestor.call);
+                let is_up_to_date = ancestor.is_tool_call()
+                    && ancestor.late_values == self.late_values.load(Acquire);
+                call.inherit(&ancestor, is_up_to_date);
+                if is_up_to_date {
+                    return;
+                }
             }
+            next = parent_of(&id);
+        }
+    }
+
+    #[inline]
+    fn set_late(&self, shared: &SharedCall, role: Role, value: Value<'_>) {
+        lock(shared).set(role, value, &self.policy);
+        if role.is_inherited() {
+            self.late_values.fetch_add(1, Release);
         }
     }
 
     fn visit_shared(&self, tracked: &Tracked, plan: &Plan, record: impl FnOnce(&mut dyn Visit)) {
-        let set = |role, value: Value<'_>| lock(&tracked.call).set(role, value, &self.policy);
+        let set = |role, value: Value<'_>| self.set_late(&tracked.call, role, value);
         self.visit(tracked.metadata, plan, record, set);
     }
 
@@ -187,37 +212,5 @@ impl AuditLayer {
                 format!("`{field}` of {} is left out of its record: {why}", place(metadata));
             self.report(&Error::new(ErrorKind::Value, message));
         }
-    }
-
-    #[cold]
-    fn warn_if_it_takes_no_outcome(&self, metadata: &'static Metadata<'static>) {
-        if self.callsites.plan(metadata, &self.policy).warn_of_no_outcome.swap(false, Relaxed) {
-            let message = format!(
-                "{} cannot take an outcome, since tracing ignores fields that were not declared. \
-                 Call `ToolCall::current().outcome(…)` inside it or, if the span is yours, declare \
-                 `outcome = tracing::field::Empty`",
-                place(metadata)
-            );
-            reentry::guard(|| self.report(&Error::new(ErrorKind::Setup, message)));
-        }
-    }
-
-    #[cold]
-    pub(crate) fn say_no_enclosing_call(&self) {
-        let message = "`ToolCall` was used outside any tool call, so what it was given is not \
-                       recorded. A filter may hide the call's span, or a spawned task may not be \
-                       instrumented with it";
-        self.report(&Error::new(ErrorKind::Value, message));
-    }
-
-    pub(crate) fn report(&self, error: &Error) {
-        self.delivery.reporter().report(error);
-    }
-}
-
-fn place(metadata: &Metadata<'_>) -> String {
-    match metadata.file().zip(metadata.line()) {
-        Some((file, line)) => format!("the span `{}` at {file}:{line}", metadata.name()),
-        None => format!("the span `{}` in {}", metadata.name(), metadata.target()),
     }
 }

@@ -8,19 +8,22 @@ mod hidden;
 mod hooks;
 mod interest;
 mod lifecycle;
+mod notices;
+mod stack;
 mod table;
 mod trace_ids;
 
 use std::fmt;
+use std::sync::atomic::AtomicU64;
 
 pub use delivery::{Counters, Handle};
 pub use fields::{Key, Mapping};
+pub(crate) use interest::note_asked;
 
 use self::delivery::Delivery;
 use self::fields::{Callsites, Policy};
-use self::hidden::Hidden;
-use self::hooks::Stack;
 use self::interest::Interests;
+use self::stack::Stack;
 use self::table::Table;
 
 /// A layer that writes one record for each tool call, to standard output unless told otherwise.
@@ -51,10 +54,11 @@ pub struct AuditLayer {
     policy: Policy,
     callsites: Callsites,
     interests: Interests,
-    hidden: Hidden,
     table: Table,
     delivery: Delivery,
     stack: Option<Stack>,
+    /// How often an open span has changed a value that calls inherit.
+    late_values: AtomicU64,
 }
 
 impl fmt::Debug for AuditLayer {

@@ -4,10 +4,15 @@
 //! always when it closes, as that layer may have dropped them by then. So they are taken at the
 //! first of an exit, an outcome and the close. Until then the call is in the trace of the span
 //! around it.
+//!
+//! That layer holds a lock on a span while samplers and span processors run, and they may log or
+//! make calls. So a span's ids are asked for only where that layer would take the lock itself: on
+//! the span's own record, exit and close, and when it is named as a parent. Never on an event.
 
 use std::sync::MutexGuard;
 
 use tracing::Id;
+use tracing::span::Attributes;
 
 use super::AuditLayer;
 use super::call::{Call, SharedCall};
@@ -47,30 +52,46 @@ impl AuditLayer {
     }
 
     #[inline]
-    pub(super) fn inherit_trace_id(&self, call: &mut Call, ancestor: &Id) {
-        if ENABLED
-            && !call.record.slots.has(Slot::TraceId)
-            && let Some((trace_id, _)) = self.trace_ids(ancestor)
-        {
+    pub(super) fn inherit_trace_id(&self, call: &mut Call, span: &Attributes<'_>) {
+        let ids = match span.parent() {
+            Some(parent) => self.trace_ids(parent),
+            None if call.has_ancestors => current_ids(),
+            None => None,
+        };
+        if let Some((trace_id, _)) = ids {
             call.record.slots.set(Slot::TraceId, &trace_id);
         }
     }
 
     #[cfg(feature = "otel-0-33")]
     fn trace_ids(&self, id: &Id) -> Option<(String, String)> {
-        use opentelemetry::trace::TraceContextExt;
-
         let dispatch = self.dispatch()?;
         let context =
-            crate::unwind::contain(|| tracing_opentelemetry::get_otel_context(id, &dispatch))
-                .ok()??;
-        let span = context.span();
-        let ids = span.span_context();
-        ids.is_valid().then(|| (ids.trace_id().to_string(), ids.span_id().to_string()))
+            crate::unwind::contain(|| tracing_opentelemetry::get_otel_context(id, &dispatch));
+        ids_in(&context.ok()??)
     }
 
     #[cfg(not(feature = "otel-0-33"))]
     fn trace_ids(&self, _: &Id) -> Option<(String, String)> {
         None
     }
+}
+
+/// The ids of the span that this thread has entered, which takes no lock.
+#[cfg(feature = "otel-0-33")]
+fn current_ids() -> Option<(String, String)> {
+    // It panics on a thread that is ending.
+    crate::unwind::contain(|| opentelemetry::Context::map_current(ids_in)).ok()?
+}
+
+#[cfg(not(feature = "otel-0-33"))]
+fn current_ids() -> Option<(String, String)> {
+    None
+}
+
+#[cfg(feature = "otel-0-33")]
+fn ids_in(context: &opentelemetry::Context) -> Option<(String, String)> {
+    let span = opentelemetry::trace::TraceContextExt::span(context);
+    let ids = span.span_context();
+    ids.is_valid().then(|| (ids.trace_id().to_string(), ids.span_id().to_string()))
 }

@@ -7,7 +7,7 @@ use std::io;
 use std::sync::Arc;
 
 pub use memory::MemorySink;
-pub(crate) use writer::{LineWriter, Lines};
+pub(crate) use writer::{LineWriter, lines};
 
 use crate::Record;
 

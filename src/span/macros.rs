@@ -117,17 +117,6 @@ macro_rules! __unfiltered_span {
     };
 }
 
-/// Whether a callsite is one of [`tool_call!`], known by the fields that it declares last.
-pub(crate) fn is_unfiltered(metadata: &tracing::Metadata<'_>) -> bool {
-    let names = metadata.fields().iter().map(|field| field.name());
-    names.skip(metadata.fields().len().saturating_sub(4)).eq([
-        "run_id",
-        "node",
-        "call_id",
-        "read_only",
-    ])
-}
-
 /// What the macros expand to. No part of the API.
 #[doc(hidden)]
 pub mod support {
@@ -154,6 +143,7 @@ pub mod support {
         // Neither answer matters, but per-layer filters must be asked or they let the span through.
         callsite.interest();
         tracing::dispatcher::get_default(|dispatch| dispatch.enabled(metadata));
+        crate::layer::note_asked(metadata);
         match parent {
             None => Span::new(metadata, &values),
             Some(parent) => Span::child_of(parent, metadata, &values),

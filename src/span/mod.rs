@@ -5,6 +5,5 @@ mod macros;
 mod tool_call;
 
 pub use attempts::Attempts;
-pub(crate) use macros::is_unfiltered;
 pub use macros::support;
 pub use tool_call::ToolCall;

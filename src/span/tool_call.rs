@@ -85,7 +85,8 @@ impl ToolCall {
         let Some(layer) = dispatch.downcast_ref::<AuditLayer>() else { return self };
         match (id, contain(format).flatten()) {
             (None, _) => layer.say_no_enclosing_call(),
-            (Some(id), Ok(text)) => layer.set_on_nearest_call(&dispatch, &id, key, &text),
+            (Some(id), Ok(text)) => AuditLayer::all_in(&dispatch)
+                .for_each(|layer| layer.set_on_nearest_call(&dispatch, &id, key, &text)),
             (Some(_), Err(why)) => {
                 let message = format!("the value for {key:?} is left out of its record: {why}");
                 layer.report(&Error::new(ErrorKind::Value, message));

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::io::{self, BufWriter, Write};
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
 
 use tracing::field::debug;
@@ -238,5 +238,28 @@ fn a_sink_s_span_does_not_deadlock_a_caller_that_holds_standard_output() {
         tool_call!(tool = "outer");
         drop(held);
         eventually("both are recorded", || tools(&memory) == ["outer", "from the sink"]);
+    });
+}
+
+#[test]
+fn a_pipe_that_nobody_reads_holds_the_service_up_only_once() {
+    struct Full(Arc<AtomicUsize>);
+    impl Write for Full {
+        fn write(&mut self, _: &[u8]) -> io::Result<usize> {
+            self.0.fetch_add(1, SeqCst);
+            Err(io::ErrorKind::WouldBlock.into())
+        }
+        fn flush(&mut self) -> io::Result<()> {
+            Ok(())
+        }
+    }
+    let tries = Arc::new(AtomicUsize::new(0));
+    let layer = layer().with_writer(Mutex::new(Full(tries.clone()))).with_error_handler(|_| ());
+    let handle = layer.handle();
+    with_layer(layer, || {
+        tool_call!();
+        assert!(tries.swap(0, SeqCst) > 1);
+        tool_call!();
+        assert_eq!((tries.load(SeqCst), handle.counters().failed), (1, 2));
     });
 }

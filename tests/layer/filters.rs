@@ -202,3 +202,85 @@ fn a_layer_that_tools_cannot_reach_says_so() {
         assert_eq!(errors.containing("reload::Layer"), 1);
     });
 }
+
+#[test]
+fn a_set_up_in_which_tracing_subscriber_hides_calls_is_named_with_one_that_works() {
+    if let Some(role) = role() {
+        let audit = layer().with_writer(std::io::stderr);
+        let quiet = || LevelFilter::WARN;
+        macro_rules! none {
+            () => {
+                Vec::<Box<dyn Layer<_> + Send + Sync>>::new()
+            };
+        }
+        macro_rules! reloaded {
+            ($inner:expr) => {
+                reload::Layer::new($inner).0
+            };
+        }
+        match role.as_str() {
+            "reload" => registry().with(reloaded!(log().with_filter(quiet()))).with(audit).init(),
+            "reload after" => {
+                registry().with(audit).with(reloaded!(log().with_filter(quiet()))).init()
+            }
+            "and_then" => registry().with(audit.and_then(log().with_filter(quiet()))).init(),
+            "empty" => registry().with(none!()).with(audit).init(),
+            "empty after" => registry().with(audit).with(none!()).init(),
+            "reload cured" => {
+                registry().with(log().with_filter(reloaded!(quiet()))).with(audit).init()
+            }
+            "and_then cured" => registry().with(audit).with(log().with_filter(quiet())).init(),
+            _ => registry().with(Some(none!()).filter(|all| !all.is_empty())).with(audit).init(),
+        }
+        // No `tool_call!`, which would get through and wake the layer.
+        info_span!("tool_call", tool = "plain", outcome = "ok");
+        warn!("the service's first warning");
+        std::process::exit(0);
+    }
+    for set_up in ["reload", "reload after", "and_then", "empty", "empty after"] {
+        let notice = only(succeed(&mut child(set_up)).1.lines().map(str::to_owned).collect());
+        for words in ["are not recorded", "reload::Layer", "and_then", "empty `Vec`"] {
+            assert!(notice.contains(words), "{set_up}: {notice}");
+        }
+        assert!(!notice.contains("Move the filter"), "{set_up}: {notice}");
+    }
+    for set_up in ["reload cured", "and_then cured", "empty cured"] {
+        assert_eq!(only(json_lines(&succeed(&mut child(set_up)).1))["tool"], "plain", "{set_up}");
+    }
+}
+
+#[test]
+fn a_span_that_a_filter_may_have_missed_is_named_with_ways_that_work() {
+    fn account() -> u32 {
+        info!("looking the account up");
+        7
+    }
+    if let Some(role) = role() {
+        let audit = layer().with_writer(std::io::sink);
+        let (way, order) = role.split_once('/').unwrap();
+        let level = if way == "macro" { LevelFilter::WARN } else { LevelFilter::INFO };
+        match order {
+            "first" => registry().with(audit).with(log().with_filter(level)).init(),
+            _ => registry().with(log().with_filter(level)).with(audit).init(),
+        }
+        let known = account();
+        for _ in 0..2 {
+            match way {
+                "inside" => debug_span!("tool_call", outcome = 1, a = account(), password = "x"),
+                "before" => debug_span!("tool_call", outcome = 1, a = known, password = "x"),
+                "macro" => tool_call!(a = (warn!("looking"), 7).1, password = "x"),
+                _ => info_span!("tool_call", outcome = 1, a = account()),
+            };
+        }
+        std::process::exit(0);
+    }
+    for order in ["first", "last"] {
+        let (_, notices) = succeed(&mut child(&format!("inside/{order}")));
+        let notice = only(notices.lines().collect());
+        assert!(notice.contains(file!()) && notice.contains("`tool_call!`"), "{notice}");
+        for way in ["before", "macro", "not filtered"] {
+            let (log, notices) = succeed(&mut child(&format!("{way}/{order}")));
+            assert!(!log.contains("password") && notices.is_empty(), "{way}: {log}{notices}");
+        }
+    }
+}

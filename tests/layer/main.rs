@@ -5,7 +5,10 @@ mod endings;
 mod faults;
 mod filters;
 mod journalled;
+mod nesting;
 mod privacy;
+#[cfg(unix)]
+mod processes;
 mod properties;
 mod reading;
 mod spans;

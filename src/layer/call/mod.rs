@@ -24,6 +24,8 @@ pub(super) struct Call {
     pub(super) tickets: Vec<Ticket>,
     pub(super) unwinding: Unwinding,
     pub(super) has_ancestors: bool,
+    /// The layer's count of late values when the call opened.
+    pub(super) late_values: u64,
     arguments: Members,
     fields: Members,
     opened: Option<Instant>,
@@ -56,6 +58,7 @@ impl Call {
             tickets,
             unwinding: Unwinding::default(),
             has_ancestors: false,
+            late_values: 0,
             arguments: Members::default(),
             fields: Members::default(),
             opened: None,
@@ -84,27 +87,25 @@ impl Call {
         }
     }
 
-    /// An ancestor may record its run after the call has opened.
-    pub(super) fn may_inherit_more(&self) -> bool {
-        self.has_ancestors && !INHERITED.into_iter().all(|slot| self.record.slots.has(slot))
-    }
-
-    /// Takes what this call lacks from an ancestor. The nearest ancestor comes first.
-    pub(super) fn inherit(&mut self, ancestor: &Self) {
+    /// Takes what this call lacks from an ancestor: its own values, and if it `is_up_to_date` those
+    /// that it inherited. The nearest ancestor comes first.
+    pub(super) fn inherit(&mut self, ancestor: &Self, is_up_to_date: bool) {
         let slots = &mut self.record.slots;
         for (index, slot) in INHERITED.into_iter().enumerate() {
             if let Some(text) = ancestor.record.slots.get(slot)
                 && !slots.has(slot)
-                && !ancestor.inherited[index]
+                && (is_up_to_date || !ancestor.inherited[index])
             {
                 slots.set(slot, text);
                 self.inherited[index] = true;
             }
         }
-        if let Some(id) = ancestor.record.record_id()
-            && !slots.has(Slot::ParentId)
-        {
-            slots.set(Slot::ParentId, id);
+        for (own, theirs) in [(Slot::ParentId, Slot::RecordId), (Slot::TraceId, Slot::TraceId)] {
+            if let Some(id) = ancestor.record.slots.get(theirs)
+                && !slots.has(own)
+            {
+                slots.set(own, id);
+            }
         }
     }
 }

@@ -53,6 +53,7 @@ impl Handle {
         let outlets = lock(&self.0.outlets).clone();
         let results: Vec<_> =
             reentry::guard(|| outlets.iter().map(|outlet| outlet.flush()).collect());
+        self.0.check_level();
         self.0.reporter.flush();
         results.into_iter().collect()
     }

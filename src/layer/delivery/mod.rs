@@ -11,10 +11,11 @@ pub use handle::{Counters, Handle};
 pub(crate) use outlet::Output;
 
 use self::outlet::Outlet;
+use super::hidden::Hidden;
 use crate::journal::Ticket;
 use crate::record::Ids;
 use crate::reporter::Reporter;
-use crate::sink::Lines;
+use crate::sink::lines;
 use crate::unwind::lock;
 use crate::{Error, ErrorKind, Journal, Record};
 
@@ -35,8 +36,18 @@ struct Shared {
     written: AtomicU64,
     failed: AtomicU64,
     reporter: Arc<Reporter>,
+    hidden: Arc<Hidden>,
     /// A copy, so that a handle taken early sees later sinks and the layer takes no lock.
     outlets: Mutex<Vec<Arc<Outlet>>>,
+}
+
+impl Shared {
+    #[inline]
+    fn check_level(&self) {
+        if let Some(hidden) = self.hidden.check_level() {
+            self.reporter.report(&hidden);
+        }
+    }
 }
 
 impl Default for Delivery {
@@ -48,7 +59,7 @@ impl Default for Delivery {
             ids: Arc::new(Ids::new()),
             shared: Arc::default(),
         };
-        delivery.add(Output::Writer(Box::new(Lines::new(std::io::stdout))));
+        delivery.add(Output::Writer(lines(std::io::stdout)));
         delivery
     }
 }
@@ -83,6 +94,16 @@ impl Delivery {
 
     pub(super) fn reporter(&self) -> &Arc<Reporter> {
         &self.shared.reporter
+    }
+
+    pub(super) fn hidden(&self) -> &Arc<Hidden> {
+        &self.shared.hidden
+    }
+
+    /// Says so if tracing's maximum level hides calls.
+    #[inline]
+    pub(super) fn check_level(&self) {
+        self.shared.check_level();
     }
 
     pub(super) fn handle(&self) -> Handle {

@@ -1,5 +1,4 @@
-use std::sync::OnceLock;
-
+use once_cell::sync::OnceCell;
 use tracing::Metadata;
 
 use super::{Plan, Policy};
@@ -10,7 +9,7 @@ const BUCKET_BITS: u32 = 10;
 /// only ever added, to chains that hang from a fixed number of buckets.
 pub(crate) struct Callsites(Box<[Link]>);
 
-type Link = OnceLock<Box<Entry>>;
+type Link = OnceCell<Box<Entry>>;
 
 struct Entry {
     address: usize,

@@ -15,6 +15,8 @@ pub(crate) struct Plan {
     pub(crate) tool: Option<&'static str>,
     /// No field can take an outcome, and nobody has been told yet.
     pub(crate) warn_of_no_outcome: AtomicBool,
+    /// Nobody has looked yet whether a field that logs shows this span to a filtered layer.
+    pub(crate) warn_of_forgetting: AtomicBool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -42,6 +44,13 @@ pub(crate) enum Role {
     Ignored,
 }
 
+impl Role {
+    /// Whether the calls inside a span take this field from it.
+    pub(crate) fn is_inherited(self) -> bool {
+        matches!(self, Self::Key(Key::RunId | Key::Node))
+    }
+}
+
 impl Plan {
     pub(super) fn new(metadata: &'static Metadata<'static>, policy: &Policy) -> Self {
         let names = || metadata.fields().iter().map(|field| field.name().trim_start_matches("r#"));
@@ -63,10 +72,8 @@ impl Plan {
             || declares("gen_ai.tool.name");
         let fields = names().map(|name| field(name, mapping, policy));
         if !is_tool_call {
-            let inherited =
-                |field: &(Role, _)| matches!(field.0, Role::Key(Key::RunId | Key::Node));
-            let fields =
-                fields.map(|field| if inherited(&field) { field } else { (Role::Ignored, None) });
+            let fields = fields
+                .map(|field| if field.0.is_inherited() { field } else { (Role::Ignored, None) });
             return Self::if_any(Kind::Scope, fields);
         }
 
@@ -78,6 +85,7 @@ impl Plan {
             kind: Kind::ToolCall,
             tool: goes_by_span_name.then(|| metadata.name()),
             warn_of_no_outcome: AtomicBool::new(!takes_outcome),
+            warn_of_forgetting: AtomicBool::new(true),
             fields,
         }
     }
@@ -91,6 +99,7 @@ impl Plan {
             fields: if used { fields } else { Vec::new() },
             tool: None,
             warn_of_no_outcome: AtomicBool::new(false),
+            warn_of_forgetting: AtomicBool::new(true),
         }
     }
 }

@@ -2,12 +2,13 @@
 
 use opentelemetry::trace::{SpanContext, TraceContextExt, TracerProvider};
 use opentelemetry::{Context, SpanId, TraceFlags, TraceId};
-use opentelemetry_sdk::trace::{Sampler, SdkTracerProvider};
+use opentelemetry_sdk::error::OTelSdkResult;
+use opentelemetry_sdk::trace::{Sampler, SdkTracerProvider, SpanData, SpanProcessor};
 use serde_json::Value;
 use tracing::{Span, info_span};
 use tracing_opentelemetry::OpenTelemetrySpanExt;
 use tracing_subscriber::prelude::*;
-use tracing_tool_audit::{layer, tool_call};
+use tracing_tool_audit::{ToolCall, layer, tool_call};
 
 use crate::support::*;
 
@@ -42,8 +43,11 @@ fn ids(span: &Span) -> SpanContext {
 
 #[test]
 fn a_record_has_its_span_s_ids_whether_or_not_the_span_was_entered() {
-    let endings: [fn(&Span); 2] =
-        [|span| span.in_scope(|| ()), |span| _ = span.record("outcome", "ok")];
+    let endings: [fn(&Span); 3] = [
+        |span| span.in_scope(|| ()),
+        |span| _ = span.record("outcome", "ok"),
+        |span| _ = ToolCall::of(span).outcome("ok"),
+    ];
     for end in endings {
         let call = || {
             let span = tool_call!();
@@ -89,4 +93,51 @@ fn a_remote_parent_can_still_be_set() {
     in_every_set_up(call, |record, ()| {
         assert_eq!(record["trace_id"], remote.trace_id().to_string())
     });
+}
+
+/// Runs while tracing-opentelemetry holds its lock on the span that starts.
+#[derive(Debug)]
+struct Meddler;
+
+impl SpanProcessor for Meddler {
+    fn on_start(&self, span: &mut opentelemetry_sdk::trace::Span, _: &Context) {
+        if span.exported_data().is_some_and(|span| span.name == "outer") {
+            tracing::warn!(error = "x");
+            ToolCall::current().external_id("inv-1");
+            tool_call!(tool = "from the processor");
+        }
+    }
+
+    fn on_end(&self, _: SpanData) {}
+
+    fn force_flush(&self) -> OTelSdkResult {
+        Ok(())
+    }
+
+    fn shutdown_with_timeout(&self, _: std::time::Duration) -> OTelSdkResult {
+        Ok(())
+    }
+}
+
+// Only a global subscriber can be entered again, so each order gets a process.
+#[test]
+fn a_span_processor_may_log_and_make_calls_while_a_call_s_span_starts() {
+    let Some(order) = role() else {
+        return ["first", "last"].into_iter().for_each(|order| drop(succeed(&mut child(order))));
+    };
+    let tracer = SdkTracerProvider::builder().with_span_processor(Meddler).build().tracer("test");
+    let (buffer, registry) = (Buffer::default(), tracing_subscriber::registry());
+    let audit = layer().with_writer(buffer.writer());
+    if order == "first" {
+        registry.with(audit).with(tracing_opentelemetry::layer().with_tracer(tracer)).init();
+    } else {
+        registry.with(tracing_opentelemetry::layer().with_tracer(tracer)).with(audit).init();
+    }
+    let call = std::thread::spawn(|| {
+        info_span!("outer", tool = "t", outcome = "pending").in_scope(|| ids(&Span::current()))
+    });
+    eventually("the call ends", || call.is_finished());
+    let [inner, outer] = &buffer.json()[..] else { panic!("{}", buffer.text()) };
+    assert_eq!([&inner["tool"], &outer["external_id"]], ["from the processor", "inv-1"]);
+    assert_eq!(outer["span_id"], call.join().unwrap().span_id().to_string());
 }

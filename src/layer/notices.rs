@@ -1,0 +1,59 @@
+//! What the layer says about spans that will not do what their author meant.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use tracing::Metadata;
+
+use super::AuditLayer;
+use super::delivery::reentry;
+use super::fields::Plan;
+use crate::{Error, ErrorKind};
+
+impl AuditLayer {
+    #[cold]
+    pub(super) fn warn_if_a_filter_forgot(&self, plan: &Plan, span: &'static Metadata<'static>) {
+        if plan.warn_of_forgetting.swap(false, Relaxed)
+            && self.dispatch().is_some_and(|all| self.interests.others_may_reject(&all, span))
+        {
+            let message = format!(
+                "a field of {} logs while it is worked out. tracing-subscriber then forgets which \
+                 filters rejected the span, so a filtered layer may print it, unredacted. Work the \
+                 value out before the span, or use `tool_call!` or `run_span!`, which do",
+                place(span)
+            );
+            self.report(&Error::new(ErrorKind::Setup, message));
+        }
+    }
+
+    #[cold]
+    pub(super) fn warn_if_it_takes_no_outcome(&self, metadata: &'static Metadata<'static>) {
+        if self.callsites.plan(metadata, &self.policy).warn_of_no_outcome.swap(false, Relaxed) {
+            let message = format!(
+                "{} cannot take an outcome, since tracing ignores fields that were not declared. \
+                 Call `ToolCall::current().outcome(…)` inside it or, if the span is yours, declare \
+                 `outcome = tracing::field::Empty`",
+                place(metadata)
+            );
+            reentry::guard(|| self.report(&Error::new(ErrorKind::Setup, message)));
+        }
+    }
+
+    #[cold]
+    pub(crate) fn say_no_enclosing_call(&self) {
+        let message = "`ToolCall` was used outside any tool call, so what it was given is not \
+                       recorded. A filter may hide the call's span, or a spawned task may not be \
+                       instrumented with it";
+        self.report(&Error::new(ErrorKind::Value, message));
+    }
+
+    pub(crate) fn report(&self, error: &Error) {
+        self.delivery.reporter().report(error);
+    }
+}
+
+pub(super) fn place(metadata: &Metadata<'_>) -> String {
+    match metadata.file().zip(metadata.line()) {
+        Some((file, line)) => format!("the span `{}` at {file}:{line}", metadata.name()),
+        None => format!("the span `{}` in {}", metadata.name(), metadata.target()),
+    }
+}
