@@ -7,7 +7,7 @@ use std::borrow::Cow;
 use crate::decimal::Decimal;
 use crate::json::{self, Scanner};
 use crate::record::{FORMAT_VERSION, Slot, ending};
-use crate::{Effect, Record};
+use crate::{Effect, Record, Vocabulary};
 
 pub(crate) const EVENT_NAME: &str = "tool_audit.call";
 pub(crate) const SCOPE_NAME: &str = env!("CARGO_PKG_NAME");
@@ -31,6 +31,24 @@ const ATTRIBUTES: [(&str, Slot); 12] = [
     ("tool_audit.fields", Slot::Fields),
 ];
 
+/// The outcomes that are an `error.type` of their own.
+const FAILURES: [&str; 11] = [
+    ending::PANICKED,
+    ending::ERROR,
+    ending::UNREPORTED,
+    ending::INTERRUPTED,
+    "timeout",
+    "rejected",
+    "declined",
+    "denied",
+    "invalid",
+    "not sent",
+    "rate limited",
+];
+
+/// Nothing was done, and nothing was meant to be.
+const NOT_TRIED: [&str; 2] = ["skipped", "dry run"];
+
 /// OpenTelemetry's `AnyValue`, which each of its libraries has a type of its own for.
 pub(crate) enum Value<'a> {
     Null,
@@ -51,12 +69,30 @@ pub(crate) fn body(record: &Record) -> String {
     format!("{tool}: {outcome}").replace(char::is_control, " ")
 }
 
-/// One of six words, so that it can label a metric.
-pub(crate) fn ending_type(record: &Record) -> Option<&'static str> {
-    let known =
-        [ending::PANICKED, ending::ERROR, ending::UNREPORTED, ending::INTERRUPTED, "timeout"];
-    is_warning(record)
-        .then(|| known.into_iter().find(|&word| Some(word) == record.outcome()).unwrap_or("_OTHER"))
+/// How the call failed, in one of a few words so that it can label a metric. `None` if it did not.
+pub(crate) fn failure(record: &Record) -> Option<&'static str> {
+    if record.is_unfinished() {
+        return Some(if record.is_interrupted() { ending::INTERRUPTED } else { ending::PANICKED });
+    }
+    let outcome = record.outcome().unwrap_or(ending::UNREPORTED);
+    let is = |word: &&str| letters(word).eq(letters(outcome));
+    let has_failed = if record.effect().is_done() || NOT_TRIED.iter().any(is) {
+        false
+    } else if record.is_read_only() {
+        // Its effect is `none` whatever happened, so only its words can tell.
+        match Vocabulary::new().get(outcome).filter(|_| outcome != ending::UNREPORTED) {
+            Some(effect) => !effect.is_done(),
+            None => record.error().is_some() || declared_error_type(record).is_some(),
+        }
+    } else {
+        true
+    };
+    has_failed.then(|| FAILURES.into_iter().find(is).unwrap_or("_OTHER"))
+}
+
+/// As outcomes are compared: without case, spaces, `_` and `-`.
+fn letters(word: &str) -> impl Iterator<Item = u8> {
+    word.bytes().filter(|byte| !b" _-".contains(byte)).map(|byte| byte.to_ascii_lowercase())
 }
 
 /// Calls `add` with each attribute. What the record does not know is left out.
@@ -87,8 +123,46 @@ pub(crate) fn attributes<'a>(record: &'a Record, mut add: impl FnMut(&'static st
         time.write(&mut text);
         add("tool_audit.started_at", Value::Text(text.into()));
     }
-    if let Some(error_type) = declared_error_type(record).or(ending_type(record).map(Cow::from)) {
-        add("error.type", Value::Text(error_type));
+    if let Some(word) = failure(record) {
+        add("error.type", Value::Text(declared_error_type(record).unwrap_or(word.into())));
+    }
+}
+
+/// Calls `set` with the attributes for what a later release wrote in `line`, and a [`Record`] has no
+/// room for: keys, and effects, that this release does not know.
+#[cfg(feature = "otlp")]
+pub(crate) fn newer_attributes<'a>(line: &'a str, mut set: impl FnMut(String, Value<'a>)) {
+    const KNOWN: [&str; 18] = [
+        "run_id",
+        "node",
+        "tool",
+        "arguments",
+        "idempotency_key",
+        "attempt",
+        "outcome",
+        "external_id",
+        "duration_ms",
+        "started_at",
+        "record_id",
+        "tool_audit",
+        "error",
+        "parent_id",
+        "call_id",
+        "trace_id",
+        "span_id",
+        "fields",
+    ];
+    for (key, json) in json::members(line).unwrap_or_default() {
+        let is_known = match &*key.text() {
+            "effect" => json.trim_matches('"').parse::<Effect>().is_ok(),
+            // Its attribute is taken, by the format's version.
+            "version" => true,
+            key => KNOWN.contains(&key),
+        };
+        if !is_known && json != "null" {
+            let value = structured(&mut Scanner::new(json), MAX_DEPTH);
+            set(format!("tool_audit.{}", key.text()), value.unwrap_or(Value::Text(json.into())));
+        }
     }
 }
 

@@ -27,6 +27,7 @@ impl Collector {
         let log = scratch.join("log");
         let mut command = Command::new(tool("collector")?);
         command.arg("--config").arg(repository("examples/collector").join(configuration));
+        command.arg("--feature-gates=stanza.synchronousLogEmitter");
         command.args(
             ["service::telemetry::metrics::level: none"]
                 .iter()

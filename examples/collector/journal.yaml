@@ -1,5 +1,8 @@
 # A Collector that reads a journal's segments itself, and gives them the forwarder's shape.
 #
+# Start it with --feature-gates=stanza.synchronousLogEmitter. Without that gate, which no file can
+# set, the receiver saves its place while records are still in memory, and a kill loses them.
+#
 # It needs to read the journal's files: run it as the service's user, or use a group mode.
 # It does not recover a dead process's calls, and retention does not wait for it.
 
@@ -56,22 +59,37 @@ processors:
           - set(log.attributes["gen_ai.tool.call.arguments"], log.body["arguments"]) where log.body["arguments"] != nil
           - set(log.attributes["log.record.uid"], log.body["record_id"])
           - set(log.attributes["tool_audit.version"], log.body["tool_audit"])
-          - set(log.attributes["tool_audit.effect"], log.body["effect"])
-          - set(log.attributes["tool_audit.started_at"], log.body["started_at"]) where log.body["started_at"] != nil
-          - set(log.attributes["tool_audit.run_id"], log.body["run_id"]) where log.body["run_id"] != nil
-          - set(log.attributes["tool_audit.node"], log.body["node"]) where log.body["node"] != nil
-          - set(log.attributes["tool_audit.idempotency_key"], log.body["idempotency_key"]) where log.body["idempotency_key"] != nil
-          - set(log.attributes["tool_audit.attempt"], log.body["attempt"]) where log.body["attempt"] != nil
-          - set(log.attributes["tool_audit.outcome"], log.body["outcome"]) where log.body["outcome"] != nil
-          - set(log.attributes["tool_audit.external_id"], log.body["external_id"]) where log.body["external_id"] != nil
-          - set(log.attributes["tool_audit.duration_ms"], log.body["duration_ms"]) where log.body["duration_ms"] != nil
-          - set(log.attributes["tool_audit.error"], log.body["error"]) where log.body["error"] != nil
-          - set(log.attributes["tool_audit.parent_id"], log.body["parent_id"]) where log.body["parent_id"] != nil
-          - set(log.attributes["tool_audit.fields"], log.body["fields"]) where log.body["fields"] != nil
-          - set(log.attributes["error.type"], "_OTHER") where log.body["effect"] == "unknown"
-          - set(log.attributes["error.type"], log.body["outcome"]) where log.body["effect"] == "unknown" and IsMatch(log.body["outcome"], "^(panicked|error|unreported|interrupted|timeout)$$")
-          - set(log.attributes["error.type"], log.body["fields"]["gen_ai.tool.error.type"]) where IsMap(log.body["fields"]) and IsString(log.body["fields"]["gen_ai.tool.error.type"])
-          - set(log.attributes["error.type"], log.body["fields"]["error.type"]) where IsMap(log.body["fields"]) and IsString(log.body["fields"]["error.type"])
+          # Every other key, so also those of a later release.
+          - merge_maps(log.cache, log.body, "upsert")
+          - delete_matching_keys(log.cache, "^(tool|call_id|arguments|record_id|tool_audit|trace_id|span_id)$$")
+          - delete_key(log.cache, "run_id") where log.body["run_id"] == nil
+          - delete_key(log.cache, "node") where log.body["node"] == nil
+          - delete_key(log.cache, "idempotency_key") where log.body["idempotency_key"] == nil
+          - delete_key(log.cache, "attempt") where log.body["attempt"] == nil
+          - delete_key(log.cache, "outcome") where log.body["outcome"] == nil
+          - delete_key(log.cache, "external_id") where log.body["external_id"] == nil
+          - delete_key(log.cache, "duration_ms") where log.body["duration_ms"] == nil
+          - delete_key(log.cache, "started_at") where log.body["started_at"] == nil
+          - replace_all_patterns(log.cache, "key", "^", "tool_audit.")
+          - merge_maps(log.attributes, log.cache, "insert")
+          # error.type, on every failure and on no success.
+          - set(log.body["fields"], {}) where not IsMap(log.body["fields"])
+          - set(log.cache["declared"], log.body["fields"]["gen_ai.tool.error.type"]) where IsString(log.body["fields"]["gen_ai.tool.error.type"])
+          - set(log.cache["declared"], log.body["fields"]["error.type"]) where IsString(log.body["fields"]["error.type"])
+          - set(log.cache["word"], "unreported")
+          - set(log.cache["word"], ToLowerCase(log.body["outcome"])) where IsString(log.body["outcome"])
+          - replace_pattern(log.cache["word"], "[ _-]", "")
+          - set(log.cache["failed"], true) where log.body["effect"] != "acted" and log.body["effect"] != "replayed" and log.body["fields"]["read_only"] != true
+          # A read-only call's effect is `none` whatever happened, so only its words can tell.
+          - set(log.cache["failed"], true) where log.body["fields"]["read_only"] == true and (log.body["error"] != nil or log.cache["declared"] != nil or IsMatch(log.cache["word"], "^(panicked|error|interrupted|timeout|timedout|failed|cancelled|unknown|alreadyinprogress|rejected|declined|denied|invalid|notsent|ratelimited)$$"))
+          - set(log.cache["failed"], false) where log.body["fields"]["read_only"] == true and IsMatch(log.cache["word"], "^(ok|success|succeeded|done|completed|created|sent|queued|accepted|updated|deleted|applied|already(sent|exists|created|done|applied|processed)|duplicate|replayed)$$")
+          - set(log.cache["failed"], false) where IsMatch(log.cache["word"], "^(skipped|dryrun)$$")
+          - set(log.attributes["error.type"], "_OTHER") where log.cache["failed"] == true
+          - set(log.attributes["error.type"], log.cache["word"]) where log.cache["failed"] == true and IsMatch(log.cache["word"], "^(panicked|error|unreported|interrupted|timeout|rejected|declined|denied|invalid)$$")
+          - set(log.attributes["error.type"], "not sent") where log.cache["failed"] == true and log.cache["word"] == "notsent"
+          - set(log.attributes["error.type"], "rate limited") where log.cache["failed"] == true and log.cache["word"] == "ratelimited"
+          - set(log.attributes["error.type"], log.body["fields"]["unfinished"]) where IsMatch(log.body["fields"]["unfinished"], "^(panicked|interrupted)$$")
+          - set(log.attributes["error.type"], log.cache["declared"]) where log.attributes["error.type"] != nil and log.cache["declared"] != nil
           - set(log.body["tool"], "?") where log.body["tool"] == nil
           - 'set(log.body, Concat([log.body["tool"], log.body["outcome"]], ": "))'
           - replace_pattern(log.body, "\\p{Cc}", " ")

@@ -8,7 +8,9 @@ use std::collections::{BTreeMap, VecDeque};
 use std::fs::Metadata;
 use std::time::SystemTime;
 
-use super::files::{Directory, Line, Lines, Position, Positions, SegmentName, if_present};
+use super::files::{
+    Directory, Line, Lines, Position, Positions, SegmentName, if_present, unreadable,
+};
 use crate::Error;
 
 pub(crate) struct Follower {
@@ -139,7 +141,10 @@ impl Follower {
             self.lines = position.open(self.dir.segment(name))?;
             self.lines.iter().filter(|_| self.syncs).try_for_each(Lines::sync)?;
         }
-        let Some(lines) = &mut self.lines else { return Ok(false) };
+        let Some(lines) = &mut self.lines else {
+            let why = "it was removed or replaced before its last lines were read";
+            return Err(unreadable(&self.dir.segment(name), why));
+        };
         let Some(line) = lines.read()? else { return Ok(false) };
         let line = if line.has_newline() {
             Some(line)

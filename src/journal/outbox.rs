@@ -144,7 +144,9 @@ impl Turn<'_> {
     /// Takes note of what there is to deliver. `tell` hears the news before the cursor forgets it.
     pub(crate) fn look(&mut self, mut tell: impl FnMut(News)) -> Result<(), Error> {
         let outbox = &mut *self.outbox;
-        let mut has_changed = false;
+        // Release 0.1.0, which the service may still run, cannot read an empty cursor.
+        let path = outbox.dir.cursor(&outbox.name);
+        let mut has_changed = path.metadata().is_ok_and(|cursor| cursor.len() == 0);
         for change in outbox.follower.look()? {
             outbox.news_of(&change).into_iter().for_each(&mut tell);
             has_changed |= outbox.cursor.delivered.remove(&change.segment).is_some();

@@ -43,7 +43,7 @@ impl Sink for Metrics {
             .add(1, &[tool.clone(), KeyValue::new("tool_audit.effect", record.effect().as_str())]);
         if let Some(duration) = record.duration() {
             let error_type =
-                log_shape::ending_type(record).map(|word| KeyValue::new("error.type", word));
+                log_shape::failure(record).map(|word| KeyValue::new("error.type", word));
             let labels: Vec<_> = std::iter::once(tool).chain(error_type).collect();
             self.duration.record(duration.as_secs_f64(), &labels);
         }

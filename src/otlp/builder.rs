@@ -3,9 +3,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::Forwarder;
 use super::settings::Settings;
 use super::transport::Transport;
-use super::{Forwarder, worker};
+use super::variables::Variables;
+use super::worker::{self, Control};
 use crate::Error;
 use crate::journal::outbox::Outbox;
 use crate::reporter::{Handler, Reporter};
@@ -111,7 +113,8 @@ impl Builder {
     }
 
     /// Replaces the handler of failed tries and refused records, which by default prints to
-    /// standard error at most once in ten seconds. It runs on the forwarder's thread.
+    /// standard error at most once in ten seconds. It runs on the forwarder's thread, and in
+    /// [`start`](Self::start) for a variable that is not valid.
     pub fn with_error_handler(mut self, handler: impl Fn(&Error) + Send + Sync + 'static) -> Self {
         self.handler = Some(Arc::new(handler));
         self
@@ -121,15 +124,35 @@ impl Builder {
     ///
     /// # Errors
     ///
-    /// If a setting is not valid or the directory cannot be written. A Collector that is down is
-    /// no error here.
+    /// If a setting made in code is not valid or the directory cannot be written. A Collector that is
+    /// down is no error here, and nor is a variable: one that is not understood is reported and
+    /// ignored. Only if that could send records to the wrong place (an endpoint or a certificate)
+    /// does nothing get sent, and [`health`](Forwarder::health) says why.
     pub fn start(self, journal: impl AsRef<Path>) -> Result<Forwarder, Error> {
-        let settings = Settings::resolve(&self)?;
-        let transport = Transport::new(&settings)?;
+        let mut variables = Variables::of_process();
+        let destination = self.destination(&mut variables);
+        if destination.is_err() {
+            self.destination(&mut Variables::default())?;
+        }
         let outbox = Outbox::open(journal.as_ref(), self.name.as_deref().unwrap_or("otlp"))?;
         let reporter = Reporter::default();
         self.handler.into_iter().for_each(|handler| reporter.set_handler(handler));
-        worker::spawn(outbox, transport, settings.resource, reporter).map(Forwarder)
+        variables.warnings.iter().for_each(|warning| reporter.report(warning));
+        match destination {
+            Ok((transport, settings)) => {
+                worker::spawn(outbox, transport, settings.resource, reporter).map(Forwarder)
+            }
+            Err(error) => {
+                let error = error.and("nothing is sent, and the records wait in the journal");
+                reporter.report(&error);
+                Ok(Forwarder(Arc::new(Control::unable_to_start(error))))
+            }
+        }
+    }
+
+    fn destination(&self, variables: &mut Variables) -> Result<(Transport, Settings), Error> {
+        let settings = Settings::resolve(self, variables)?;
+        Ok((Transport::new(&settings)?, settings))
     }
 }
 

@@ -35,13 +35,17 @@ pub(super) fn request<'a>(
     ExportLogsServiceRequest { resource_logs }.encode_to_vec()
 }
 
-fn log_record(Item { record, .. }: &Item, now: u64) -> LogRecord {
+fn log_record(Item { record, line, .. }: &Item, now: u64) -> LogRecord {
     let (severity, severity_text) = match log_shape::is_warning(record) {
         true => (SeverityNumber::Warn, "WARN"),
         false => (SeverityNumber::Info, "INFO"),
     };
     let mut attributes = Vec::with_capacity(16);
     log_shape::attributes(record, |name, value| attributes.push(key_value(name, value)));
+    log_shape::newer_attributes(line, |name, value| {
+        attributes.retain(|attribute| attribute.key != name);
+        attributes.push(key_value(name, value));
+    });
     let trace_id = record.trace_id().and_then(|id| u128::from_str_radix(id, 16).ok());
     let span_id = record.span_id().and_then(|id| u64::from_str_radix(id, 16).ok());
     LogRecord {

@@ -18,6 +18,7 @@ mod builder;
 mod message;
 mod settings;
 mod transport;
+mod variables;
 mod worker;
 
 use std::fmt;
@@ -72,7 +73,7 @@ impl Forwarder {
     ///
     /// If that takes longer than `timeout`, if the Collector refuses the credentials or is not at
     /// the endpoint, or if records were set aside since the last flush. Nothing is lost by any of
-    /// these.
+    /// these. It also fails, once, after records went from the journal before they were delivered.
     pub fn flush(&self, timeout: Duration) -> Result<(), Error> {
         self.0.flush(timeout)
     }

@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use hyper::header::{HeaderName, HeaderValue};
 use hyper::{HeaderMap, Uri};
-use percent_encoding::percent_decode_str;
 
+use super::variables::{Variable, Variables};
 use super::{Builder, Protocol};
 use crate::{Error, ErrorKind};
 
@@ -24,81 +24,34 @@ pub(super) struct Settings {
     pub(super) resource: BTreeMap<String, String>,
 }
 
-/// A variable that is set and not empty.
-struct Variable {
-    name: String,
-    value: String,
-}
-
-impl Variable {
-    fn named(name: &str) -> Option<Self> {
-        let value = std::env::var_os(name)?.to_string_lossy().trim().to_owned();
-        (!value.is_empty()).then(|| Self { name: name.to_owned(), value })
-    }
-
-    fn of_exporter(name: &str) -> Option<Self> {
-        Self::named(&format!("OTEL_EXPORTER_OTLP_LOGS_{name}"))
-            .or_else(|| Self::named(&format!("OTEL_EXPORTER_OTLP_{name}")))
-    }
-
-    fn parse<T>(
-        name: &str,
-        expected: &str,
-        parse: impl Fn(&str) -> Option<T>,
-    ) -> Result<Option<T>, Error> {
-        let parse = |Self { name, value }| {
-            parse(&value.to_lowercase())
-                .ok_or_else(|| invalid(format!("{name} is {value:?}, expected {expected}")))
-        };
-        Self::of_exporter(name).map(parse).transpose()
-    }
-
-    /// `a=1,b=two%20words`. An error does not show the value, which may be a credential.
-    fn pairs(variable: Option<Self>) -> Result<Vec<(String, String)>, Error> {
-        let Some(Self { name, value }) = variable else { return Ok(Vec::new()) };
-        let decode = |text: &str| percent_decode_str(text.trim()).decode_utf8_lossy().into_owned();
-        let pairs = value.split(',').filter(|pair| !pair.trim().is_empty());
-        let pairs =
-            pairs.map(|pair| pair.split_once('=').map(|(key, value)| (decode(key), decode(value))));
-        pairs.collect::<Option<_>>().ok_or_else(|| {
-            invalid(format!("{name} has an entry with no `=`, expected key=value,key=value"))
-        })
-    }
-}
-
 pub(super) fn invalid(message: String) -> Error {
     Error::new(ErrorKind::Setup, message)
 }
 
 impl Settings {
-    pub(super) fn resolve(builder: &Builder) -> Result<Self, Error> {
-        let protocol = match builder.protocol {
-            Some(protocol) => protocol,
-            None => Variable::parse("PROTOCOL", "http/protobuf or grpc", |name| match name {
+    pub(super) fn resolve(builder: &Builder, variables: &mut Variables) -> Result<Self, Error> {
+        let protocol = builder.protocol.or_else(|| {
+            variables.parse("PROTOCOL", "http/protobuf or grpc", |name| match name {
                 "http/protobuf" => Some(Protocol::HttpProtobuf),
                 "grpc" => Some(Protocol::Grpc),
                 _ => None,
-            })?
-            .unwrap_or_default(),
-        };
-        let gzip = match builder.gzip {
-            Some(gzip) => gzip,
-            None => Variable::parse("COMPRESSION", "gzip or none", |name| {
+            })
+        });
+        let protocol = protocol.unwrap_or_default();
+        let gzip = builder.gzip.or_else(|| {
+            variables.parse("COMPRESSION", "gzip or none", |name| {
                 ["gzip", "none"].contains(&name).then_some(name == "gzip")
-            })?
-            .unwrap_or(false),
-        };
-        let timeout = match builder.timeout {
-            Some(timeout) => timeout,
-            None => match Variable::parse("TIMEOUT", "a number of milliseconds", |number| {
-                number.parse().ok()
-            })? {
+            })
+        });
+        let timeout = builder.timeout.unwrap_or_else(|| {
+            match variables.parse("TIMEOUT", "a number of milliseconds", |text| text.parse().ok()) {
                 // The specification's way to say "no limit".
                 Some(0) => Duration::MAX,
                 milliseconds => Duration::from_millis(milliseconds.unwrap_or(10_000)),
-            },
-        };
-        let path = |name| Variable::of_exporter(name).map(|variable| PathBuf::from(variable.value));
+            }
+        });
+        let path = |name| variables.of_exporter(name).next().map(|path| PathBuf::from(path.value));
+        let certificate = builder.certificate.clone().or_else(|| path("CERTIFICATE"));
         let client_identity = match (path("CLIENT_CERTIFICATE"), path("CLIENT_KEY")) {
             _ if builder.client_identity.is_some() => builder.client_identity.clone(),
             (certificate, key) if certificate.is_some() == key.is_some() => certificate.zip(key),
@@ -110,23 +63,23 @@ impl Settings {
         };
         Ok(Self {
             protocol,
-            uri: uri(builder, protocol)?,
-            headers: headers(builder)?,
-            gzip,
+            uri: uri(builder, variables, protocol)?,
+            headers: headers(builder, variables)?,
+            gzip: gzip.unwrap_or(false),
             timeout,
-            certificate: builder.certificate.clone().or_else(|| path("CERTIFICATE")),
+            certificate,
             client_identity,
-            resource: resource(builder)?,
+            resource: resource(builder, variables),
         })
     }
 }
 
-fn uri(builder: &Builder, protocol: Protocol) -> Result<Uri, Error> {
+fn uri(builder: &Builder, variables: &mut Variables, protocol: Protocol) -> Result<Uri, Error> {
     let is_grpc = protocol == Protocol::Grpc;
     let in_code =
         builder.endpoint.clone().map(|value| Variable { name: "the endpoint".into(), value });
     let Variable { name, mut value } =
-        in_code.or_else(|| Variable::of_exporter("ENDPOINT")).unwrap_or_else(|| Variable {
+        in_code.or_else(|| variables.of_exporter("ENDPOINT").next()).unwrap_or_else(|| Variable {
             name: String::new(),
             value: format!("http://localhost:{}", if is_grpc { 4317 } else { 4318 }),
         });
@@ -134,7 +87,7 @@ fn uri(builder: &Builder, protocol: Protocol) -> Result<Uri, Error> {
         return Err(invalid(format!("{name} has credentials in it, which belong in a header")));
     }
     if is_grpc && !value.contains("://") {
-        let insecure = Variable::parse("INSECURE", "true or false", |flag| flag.parse().ok())?;
+        let insecure = variables.parse("INSECURE", "true or false", |flag| flag.parse().ok());
         value.insert_str(0, if insecure == Some(true) { "http://" } else { "https://" });
     }
     let not_a_url =
@@ -155,29 +108,29 @@ fn uri(builder: &Builder, protocol: Protocol) -> Result<Uri, Error> {
     format!("{scheme}://{authority}{path}").parse().map_err(|_| not_a_url())
 }
 
-fn headers(builder: &Builder) -> Result<HeaderMap, Error> {
+fn headers(builder: &Builder, variables: &mut Variables) -> Result<HeaderMap, Error> {
     let mut headers = HeaderMap::new();
-    for (name, value) in
-        Variable::pairs(Variable::of_exporter("HEADERS"))?.iter().chain(&builder.headers)
-    {
-        let name = HeaderName::try_from(name)
-            .map_err(|_| invalid("the name of an OTLP header is not valid".into()))?;
-        let mut value = HeaderValue::try_from(value)
-            .map_err(|_| invalid(format!("the value of the OTLP header {name} is not valid")))?;
-        value.set_sensitive(true);
-        headers
-            .try_insert(name, value)
-            .map_err(|_| invalid("there are too many OTLP headers".into()))?;
+    for pair in variables.pairs(variables.of_exporter("HEADERS").next()) {
+        add_header(&mut headers, &pair).unwrap_or_else(|fault| variables.ignore(&fault));
     }
+    builder.headers.iter().try_for_each(|pair| add_header(&mut headers, pair)).map_err(invalid)?;
     Ok(headers)
 }
 
-fn resource(builder: &Builder) -> Result<BTreeMap<String, String>, Error> {
+fn add_header(headers: &mut HeaderMap, (name, value): &(String, String)) -> Result<(), String> {
+    let name = HeaderName::try_from(name).map_err(|_| "the name of an OTLP header is not valid")?;
+    let mut value = HeaderValue::try_from(value)
+        .map_err(|_| format!("the value of the OTLP header {name} is not valid"))?;
+    value.set_sensitive(true);
+    headers.try_insert(name, value).map_err(|_| "there are too many OTLP headers")?;
+    Ok(())
+}
+
+fn resource(builder: &Builder, variables: &mut Variables) -> BTreeMap<String, String> {
     let mut resource = BTreeMap::from([("service.name".to_owned(), "unknown_service".to_owned())]);
-    resource.extend(Variable::pairs(Variable::named("OTEL_RESOURCE_ATTRIBUTES"))?);
-    resource.extend(
-        Variable::named("OTEL_SERVICE_NAME").map(|name| ("service.name".to_owned(), name.value)),
-    );
+    resource.extend(variables.pairs(variables.named("OTEL_RESOURCE_ATTRIBUTES")));
+    let name = variables.named("OTEL_SERVICE_NAME");
+    resource.extend(name.map(|name| ("service.name".to_owned(), name.value)));
     resource.extend(builder.resource.iter().cloned());
-    Ok(resource)
+    resource
 }

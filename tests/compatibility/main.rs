@@ -20,9 +20,13 @@ use tracing_tool_audit::{Journal, Record};
 const RECORDS: &str = include_str!("v1/records.jsonl");
 
 fn journal() -> tempfile::TempDir {
+    copy_of("v1/journal")
+}
+
+fn copy_of(folder: &str) -> tempfile::TempDir {
     let copy = tempfile::tempdir().unwrap();
     for file in
-        fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/compatibility/v1/journal"))
+        fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/compatibility").join(folder))
             .unwrap()
     {
         let file = file.unwrap();
@@ -76,4 +80,21 @@ fn a_forwarder_goes_on_from_the_cursor() {
     let (dir, collector) = (journal(), stand_in::StandIn::start(Default::default(), []));
     collector.forwarder(&Default::default()).start(&dir).unwrap().shutdown(stand_in::LONG).unwrap();
     assert_eq!(collector.accepted(), ["sent", "skipped", "created", "interrupted"]);
+}
+
+/// `retention` has a tally of version 1, and a cursor with its optional keys. Retention had deleted
+/// two segments before the forwarder came and one after, and the forwarder had said so.
+#[cfg(feature = "otlp")]
+#[test]
+fn a_tally_and_a_cursor_with_last_lines_are_understood() {
+    let dir = copy_of("retention");
+    for (name, missed, expected) in [("otlp", 0, &["second"][..]), ("new", 3, &["first", "second"])]
+    {
+        let collector = stand_in::StandIn::start(Default::default(), []);
+        let forwarder =
+            collector.forwarder(&Default::default()).with_name(name).start(&dir).unwrap();
+        assert_eq!(forwarder.shutdown(stand_in::LONG).is_ok(), missed == 0);
+        assert_eq!(forwarder.counters().missed_segments, missed);
+        assert_eq!(collector.accepted(), expected);
+    }
 }

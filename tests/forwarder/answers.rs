@@ -113,7 +113,9 @@ fn only_the_record_at_fault_is_set_aside_wherever_it_is() {
 fn records_at_fault_in_batch_after_batch_or_in_a_long_run_do_not_stop_the_rest() {
     let refusal = Reply::refuse(Protocol::HttpProtobuf, 400, 0, "bad data");
     assert_sifted(Protocol::HttpProtobuf, refusal.clone(), 5200, &[7, 1500, 2500, 3500, 4500]);
-    assert_sifted(Protocol::HttpProtobuf, refusal, 1100, &Vec::from_iter(0..100));
+    assert_sifted(Protocol::HttpProtobuf, refusal.clone(), 1100, &Vec::from_iter(0..100));
+    // With the first of a batch, and with the newest, at fault.
+    assert_sifted(Protocol::HttpProtobuf, refusal, 1025, &Vec::from_iter((0..20).chain([1024])));
 }
 
 #[test]

@@ -4,6 +4,7 @@
 mod answers;
 mod journal;
 mod settings;
+mod shape;
 mod stand_in;
 #[path = "../support/mod.rs"]
 mod support;

@@ -8,7 +8,7 @@ use crate::support::*;
 /// What a forwarder that is started under these variables says.
 fn forward(variables: &[(&str, &str)]) -> String {
     if let Some(dir) = role() {
-        match Forwarder::start(dir).and_then(|forwarder| forwarder.shutdown(LONG)) {
+        match Forwarder::start(dir).expect("no variable stops the service").shutdown(LONG) {
             Ok(()) => eprint!("delivered"),
             Err(error) => eprint!("{error}"),
         }
@@ -67,25 +67,41 @@ fn the_variables_for_logs_stand_first() {
 }
 
 #[test]
-fn a_setting_that_is_not_valid_is_named_and_a_credential_is_not() {
+fn a_value_that_is_not_understood_is_named_and_ignored_and_a_credential_is_not_named() {
     let stand_in = StandIn::start(Protocol::HttpProtobuf, []);
-    let address = stand_in.url.trim_start_matches("http://");
     for (name, value, expected) in [
         (
             "*PROTOCOL",
             "http/json",
             r#"OTEL_EXPORTER_OTLP_PROTOCOL is "http/json", expected http/protobuf or grpc"#,
         ),
-        ("*LOGS_ENDPOINT", address, "expected a URL"),
-        ("*LOGS_ENDPOINT", &format!("http://user:hunter2@{address}"), "belong in a header"),
+        ("*LOGS_COMPRESSION", "zstd", "expected gzip or none"),
         ("*TIMEOUT", "10s", "expected a number of milliseconds"),
         ("*HEADERS", "Bearer hunter2", "OTEL_EXPORTER_OTLP_HEADERS has an entry with no `=`"),
         ("*HEADERS", "a=hunter2%0A", "the value of the OTLP header a is not valid"),
+        ("OTEL_RESOURCE_ATTRIBUTES", "billing", "has an entry with no `=`"),
+    ] {
+        let said = forward(&[("*ENDPOINT", &stand_in.url), (name, value)]);
+        assert!(said.contains(expected) && !said.contains("hunter2"), "{said}");
+        assert!(said.ends_with("it is ignored\ndelivered"), "{said}");
+    }
+}
+
+#[test]
+fn a_destination_that_is_not_valid_stops_the_sending_and_not_the_service() {
+    let stand_in = StandIn::start(Protocol::HttpProtobuf, []);
+    let address = stand_in.url.trim_start_matches("http://");
+    for (name, value, expected) in [
+        ("*LOGS_ENDPOINT", address, "expected a URL"),
+        ("*LOGS_ENDPOINT", &format!("http://user:hunter2@{address}"), "belong in a header"),
         ("*CERTIFICATE", "no-such.pem", "no-such.pem"),
         ("*CLIENT_KEY", "key.pem", "go together"),
     ] {
         let said = forward(&[("*ENDPOINT", &stand_in.url), (name, value)]);
         assert!(said.contains(expected) && !said.contains("hunter2"), "{said}");
+        assert!(said.ends_with("the records wait in the journal"), "{said}");
     }
     assert!(stand_in.seen().is_empty());
+    let in_code = Forwarder::builder().with_endpoint(address).with_protocol(Protocol::HttpProtobuf);
+    in_code.start(tempfile::tempdir().unwrap()).unwrap_err();
 }

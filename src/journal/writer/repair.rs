@@ -13,7 +13,7 @@ const MAX_BACKLOG_BYTES: usize = 4 << 20;
 /// So that a broken disk costs a busy service almost nothing.
 const RETRY_PERIOD: Duration = Duration::from_millis(100);
 /// How often calls make sure that the files are still in place. A quiet service looks at every
-/// call, and a busy one spends about a hundredth of its time on it.
+/// call, and a busy one spends a few hundredths of its time on it.
 const LOOK_PERIOD_MICROS: u64 = 1000;
 
 impl Log {

@@ -3,6 +3,7 @@
 //! The stock exporter hides partial successes and folds statuses into a string, and the cursor can
 //! move only on the real answer. So the requests are made here.
 
+mod failure;
 mod grpc;
 mod http;
 mod status;
@@ -113,7 +114,7 @@ impl Transport {
                     .take()
                     .into_iter()
                     .for_each(|(_, runtime)| runtime.shutdown_background());
-                self.failure(&*cause)
+                failure::answer(&*cause)
             }
         }
     }
@@ -157,28 +158,6 @@ impl Transport {
         let timeout = self.timeout;
         let timed = runtime.block_on(async { tokio::time::timeout(timeout, exchange).await });
         timed.unwrap_or_else(|_| Err(format!("no answer within {timeout:?}").into()))
-    }
-
-    fn failure(&self, cause: &(dyn std::error::Error + 'static)) -> Answer {
-        let chain = || std::iter::successors(Some(cause), |error| error.source());
-        let mut why = chain().map(ToString::to_string).collect::<Vec<_>>().join(": ");
-        // These come from a peer that is there, and speaks something else or is not trusted.
-        let signs = [
-            "frame with invalid size",
-            "invalid HTTP version",
-            "certificate",
-            "Certificate",
-            "corrupt message",
-        ];
-        let is_misdirected = signs.iter().any(|sign| why.contains(sign));
-        if chain().any(|error| error.is::<hyper::Error>()) || why.contains("corrupt message") {
-            why.push_str(" (check that this port speaks this protocol, and TLS only if the URL says https: a Collector has gRPC on 4317 and HTTP on 4318)");
-        }
-        if is_misdirected {
-            Answer::Misdirected(why)
-        } else {
-            Answer::Retry { why, after: Duration::ZERO }
-        }
     }
 }
 

@@ -29,6 +29,13 @@ impl Control {
         Self { state: Mutex::default(), changed: Condvar::new() }
     }
 
+    /// With no thread behind it: every flush fails at once.
+    pub(crate) fn unable_to_start(error: Error) -> Self {
+        let control = Self::new();
+        control.update(|state| (state.failure, state.answered) = (Some(error), u64::MAX));
+        control
+    }
+
     pub(super) fn update<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
         let result = change(&mut lock(&self.state));
         self.changed.notify_all();

@@ -5,6 +5,7 @@
 //! and it is then refused again.
 
 use std::collections::{BTreeMap, HashSet};
+use std::hash::{BuildHasher, RandomState};
 use std::time::Duration;
 
 use super::{Control, Halt};
@@ -57,6 +58,9 @@ impl Sifter {
     ) -> Result<Vec<Refused<'a>>, Halt> {
         let unsent: Vec<_> =
             items.iter().filter(|item| !self.accepted.contains(&item.key)).collect();
+        // Another at each try, so that no few records at fault can block the rest for good.
+        let any = || items.get(RandomState::new().hash_one(()) as usize % items.len().max(1));
+        let others = || newest().into_iter().chain(any().cloned()).collect();
         let mut whole = Some(whole);
         let (mut parts, mut suspects) = (vec![&unsent[..]], Vec::new());
         self.refusals_in_a_row = 0;
@@ -65,7 +69,7 @@ impl Sifter {
                 let request = whole.take().filter(|_| part.len() == items.len());
                 let Some(why) = self.send(part, request, control)? else { continue };
                 if self.refusals_in_a_row >= MAX_REFUSALS_IN_A_ROW {
-                    self.see_one_accepted(&why, &newest, control)?;
+                    self.see_one_accepted(&why, others, control)?;
                 }
                 if let [item] = *part {
                     suspects.push((item, why));
@@ -76,7 +80,7 @@ impl Sifter {
             parts.extend([second, first]);
         }
         if let Some((_, why)) = suspects.last().filter(|_| self.refusals_in_a_row > 0) {
-            self.see_one_accepted(why, &newest, control)?;
+            self.see_one_accepted(why, others, control)?;
         }
         self.confirm(suspects, control)
     }
@@ -99,15 +103,17 @@ impl Sifter {
         Ok(suspects)
     }
 
-    /// Fails unless the endpoint takes a record that it took before, or else the newest one.
+    /// Fails unless the endpoint takes a record that it took before, or else one of `others`.
     fn see_one_accepted(
         &mut self,
         why: &str,
-        newest: impl Fn() -> Option<Item>,
+        others: impl Fn() -> Vec<Item>,
         control: &Control,
     ) -> Result<(), Halt> {
         let known_good = self.last_accepted.clone();
-        for witness in known_good.into_iter().chain(std::iter::once_with(newest).flatten()) {
+        // So that its copy is not counted as delivered.
+        self.accepted.extend(known_good.as_ref().map(|item| item.key));
+        for witness in known_good.into_iter().chain(std::iter::once_with(others).flatten()) {
             if self.send(&[&witness], None, control)?.is_none() {
                 return Ok(());
             }

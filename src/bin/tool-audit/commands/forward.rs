@@ -1,4 +1,5 @@
 use anyhow::{Result, ensure};
+use tracing_tool_audit::ErrorKind;
 use tracing_tool_audit::journal::Reader;
 use tracing_tool_audit::otlp::{Builder, Counters, Forwarder};
 
@@ -28,6 +29,9 @@ pub(super) fn run(args: &ForwardArgs) -> Result<Status> {
     builder = args.endpoint.iter().fold(builder, Builder::with_endpoint);
     builder = args.protocol.into_iter().fold(builder, Builder::with_protocol);
     let forwarder = builder.start(&args.dir)?;
+    // A service goes on with such a forwarder. This command would have nothing to do.
+    let is_unusable = forwarder.health().is_err_and(|error| error.kind() == ErrorKind::Setup);
+    ensure!(!is_unusable, "cannot forward with these variables");
     if !args.once {
         render::note(&format!("forwarding {}; it is safe to stop at any time", args.dir.display()));
         loop {

@@ -45,6 +45,7 @@ impl Collector {
         command
             .arg("--config")
             .arg(repository("examples/collector").join(configuration))
+            .arg("--feature-gates=stanza.synchronousLogEmitter")
             .arg("--config=yaml:service::telemetry::metrics::level: none")
             .args((!more.is_empty()).then(|| format!("--config=yaml:{more}")))
             .envs([("AUDIT_HTTP_LISTEN", &http), ("AUDIT_GRPC_LISTEN", &grpc)])

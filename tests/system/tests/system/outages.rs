@@ -1,4 +1,4 @@
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::process::Stdio;
 
 use tracing_tool_audit::{Journal, layer, tool_call};
@@ -53,4 +53,37 @@ fn all_of_100_000_records_arrive_although_both_ends_are_killed_again_and_again()
     let mut attempts: Vec<_> = by_uid.into_values().collect();
     attempts.sort_unstable();
     assert!(attempts.into_iter().eq(0..100_000) && arrived > 100_000, "{arrived} arrived");
+}
+
+#[test]
+fn a_collector_that_reads_the_journal_loses_nothing_when_it_is_killed() {
+    let dir = tempfile::tempdir().unwrap();
+    let layer = layer().with_journal(Journal::open(&dir).unwrap());
+    let mut collector = Collector::start("journal.yaml", dir.path(), "");
+    let mut calls = 0;
+    with_layer(layer, || {
+        for round in 0..20 {
+            // Calls go on right up to the kill, which comes at another moment of the poll each time.
+            let before = collector.bytes_written();
+            let mut call = || {
+                (calls..calls + 3).for_each(|n| drop(tool_call!(attempt = n)));
+                calls += 3;
+            };
+            eventually("more arrives", || {
+                call();
+                collector.bytes_written() > before
+            });
+            for _ in 0..round {
+                call();
+                std::thread::sleep(std::time::Duration::from_millis(10));
+            }
+            collector.restart();
+        }
+        tool_call!(attempt = calls, tool = "the last");
+    });
+    eventually("the last", || collector.output().contains("the last"));
+    let logs = collector.items("Logs", "logRecords");
+    let attempt =
+        |log: &serde_json::Value| attributes(&log["attributes"])["tool_audit.attempt"].as_u64();
+    assert_eq!(logs.iter().filter_map(attempt).collect::<HashSet<_>>().len(), calls + 1);
 }

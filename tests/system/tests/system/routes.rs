@@ -55,7 +55,6 @@ fn assert_delivered(collector: &Collector, lines: &str) {
         "gen_ai.tool.call.id": "call_1",
         "gen_ai.tool.call.arguments":
             {"amount": 250.5, "lines": [1, "two", true], "to": {"id": 9_007_199_254_740_993_i64}, "token": "[redacted]"},
-        "error.type": "reset",
         "tool_audit.run_id": "run-1",
         "tool_audit.node": "send",
         "tool_audit.idempotency_key": "k",
@@ -164,6 +163,84 @@ fn the_forwarder_delivers_over_mutual_tls_and_trusts_no_stranger() {
         );
         assert_delivered(&collector, &lines);
     }
+}
+
+#[test]
+fn certificates_as_openssl_makes_them_by_default_are_taken_or_their_cure_is_named() {
+    let keys = tempfile::tempdir().unwrap();
+    let file = |name| keys.path().join(name).display().to_string();
+    let openssl = |command: &str| {
+        succeed(Command::new("openssl").args(command.split_whitespace()).current_dir(&keys)).0
+    };
+    let new = "req -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj";
+    let (leaf, host) = ("basicConstraints=critical,CA:FALSE", "subjectAltName=IP:127.0.0.1");
+    openssl(&format!("{new} /CN=ca -x509 -keyout ca.key -out ca -addext {host}"));
+    openssl(&format!("{new} /CN=127.0.0.1 -x509 -keyout bare.key -out bare -addext {leaf}"));
+    openssl(&format!("{new} /CN=s -x509 -keyout good.key -out good -addext {leaf} -addext {host}"));
+    openssl(&format!("{new} /CN=client -keyout client.key -out request"));
+    openssl("x509 -req -in request -CA ca -CAkey ca.key -out client");
+    assert!(openssl("x509 -in client -text").contains("Version: 1"));
+
+    let (dir, lines) = journal();
+    for (server, key, cure) in [
+        ("ca", "ca.key", Some("-addext basicConstraints=critical,CA:FALSE")),
+        ("bare", "bare.key", Some("a common name does not count")),
+        ("good", "good.key", None),
+    ] {
+        let (server, key, ca) = (file(server), file(key), file("ca"));
+        let tls = format!("{{cert_file: {server}, key_file: {key}, client_ca_file: {ca}}}");
+        let more = format!("receivers::otlp::protocols::http::tls: {tls}");
+        let collector = Collector::start("otlp.yaml", dir.path(), &more);
+        let mut forward = collector.forward(dir.path(), "http/protobuf");
+        forward.args(["--once", "--endpoint", &format!("https://{}", collector.http)]).envs([
+            ("OTEL_EXPORTER_OTLP_CERTIFICATE", server),
+            ("OTEL_EXPORTER_OTLP_CLIENT_CERTIFICATE", file("client")),
+            ("OTEL_EXPORTER_OTLP_CLIENT_KEY", file("client.key")),
+        ]);
+        if let Some(cure) = cure {
+            assert_fails_naming(&mut forward, cure);
+        } else {
+            succeed(&mut forward);
+            assert_delivered(&collector, &lines);
+        }
+    }
+}
+
+#[test]
+fn a_collector_that_finds_every_record_too_large_stops_the_command_with_its_records_kept() {
+    let (dir, lines) = journal();
+    let limit = "receivers::otlp::protocols::http::max_request_body_size: 10";
+    let strict = Collector::start("otlp.yaml", dir.path(), limit);
+    let mut forward = strict.forward(dir.path(), "http/protobuf");
+    assert_fails_naming(forward.args(["--once", "--patience=3s"]), "takes no other record");
+    let collector = Collector::start("otlp.yaml", dir.path(), "");
+    succeed(collector.forward(dir.path(), "grpc").arg("--once"));
+    assert_delivered(&collector, &lines);
+}
+
+#[test]
+fn a_late_forwarder_says_what_retention_took_and_ends_with_status_1() {
+    let (dir, _) = journal();
+    drop(Journal::builder().with_max_bytes(0).open(&dir).unwrap());
+    let collector = Collector::start("otlp.yaml", dir.path(), "");
+    let output = collector.forward(dir.path(), "grpc").arg("--once").output().unwrap();
+    assert_eq!(output.status.code(), Some(1));
+    assert!(String::from_utf8(output.stderr).unwrap().contains("retention deleted 1 segments"));
+}
+
+#[test]
+fn a_collector_that_reads_the_journal_gives_the_forwarder_s_error_types_and_newer_keys() {
+    let (dir, lines) =
+        (tempfile::tempdir().unwrap(), include_str!("../../../forwarder/shapes.jsonl"));
+    std::fs::write(dir.path().join("0000000000000001-000001.jsonl"), lines).unwrap();
+    let collectors = ["otlp.yaml", "journal.yaml"].map(|it| Collector::start(it, dir.path(), ""));
+    succeed(collectors[0].forward(dir.path(), "grpc").arg("--once"));
+    let [forwarded, read] = collectors.map(|collector| {
+        let logs = || collector.items("Logs", "logRecords");
+        eventually("every record", || logs().len() == lines.lines().count());
+        logs().iter().map(|log| attributes(&log["attributes"])).collect::<Vec<_>>()
+    });
+    forwarded.iter().zip(&read).for_each(|(forwarded, read)| assert_eq!(forwarded, read));
 }
 
 fn assert_fails_naming(forward: &mut Command, text: &str) {

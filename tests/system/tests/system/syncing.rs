@@ -61,19 +61,21 @@ fn strict_mode_syncs_before_the_call_proceeds_and_before_close_returns() {
     let expected = [
         &["write inflight", "sync inflight", "the call proceeds"][..],
         &["write inflight", "sync inflight", "recorded"],
-        &[
-            "write jsonl",
-            "sync jsonl",
-            "sync journal",
-            "write inflight",
-            "write inflight",
-            "closed",
-        ],
+        &["write jsonl", "sync jsonl", "sync journal", "closed"],
     ];
-    // The journal's thread may sync the cleared entries at any time.
-    let clearing = operations.split_off(9);
-    operations.extend(clearing.into_iter().filter(|operation| operation != "sync inflight"));
+    // The journal's thread may sweep the call's entries at any time.
+    let closing = operations.split_off(9);
+    operations.extend(closing.into_iter().filter(|operation| !operation.ends_with("inflight")));
     assert_eq!(operations, expected.concat());
+}
+
+#[test]
+fn a_call_costs_one_write_for_its_opening_each_value_and_its_record() {
+    let operations = operations(false, |_| {
+        (0..1000).for_each(|_| _ = tool_call!().record("outcome", "ok").record("external_id", 7));
+    });
+    let writes = operations.iter().filter(|operation| operation.starts_with("write")).count();
+    assert!((4000..4200).contains(&writes), "{writes} writes");
 }
 
 #[test]
