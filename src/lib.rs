@@ -1,23 +1,30 @@
 //! Records what each tool call really did, and answers: once, twice or not at all?
 //!
-//! Add [`layer()`] to a `tracing` subscriber. When a tool call's span closes, it writes one
-//! [`Record`] with the call's `attempt`, `outcome` and `external_id`.
+//! Add [`layer()`] to a `tracing` subscriber. When a tool call ends, it writes one [`Record`] with
+//! the call's `attempt`, `outcome` and `external_id`.
 //!
 //! ```
 //! use tracing_subscriber::prelude::*;
-//! use tracing_tool_audit::tool_call;
+//! use tracing_tool_audit::{Attempts, Ending};
 //!
 //! tracing_subscriber::registry().with(tracing_tool_audit::layer()).init();
 //!
-//! let span = tool_call!(tool = "billing.create_invoice", idempotency_key = "order-7", attempt = 2);
-//! // ... make the call ...
-//! span.record("outcome", "already sent").record("external_id", "inv-5521");
+//! # async fn create_invoice(_: &str) -> std::io::Result<String> { Ok("inv-5521".into()) }
+//! async fn bill(order: &str) -> std::io::Result<String> {
+//!     Attempts::new("billing.create_invoice")
+//!         .idempotency_key(order)
+//!         .run(create_invoice(order), |id| Ending::acted().with_id(id), |_| Ending::unknown())
+//!         .await
+//! }
 //! ```
 //!
 //! | To | Use |
 //! |---|---|
-//! | Make calls | `info_span!`, `#[instrument]`, [`tool_call!`], or [`Attempts`] in a retry loop |
-//! | Speak from inside a framework's span | [`ToolCall`] |
+//! | Run a call and say how it ended | [`Attempts::run`], [`Ending`] |
+//! | Do that in a span that a framework opened | [`ToolCall`] |
+//! | Make the span yourself | `info_span!`, `#[instrument]`, [`tool_call!`] |
+//! | Keep a global log filter | [`keep_tool_calls`] |
+//! | Assert in a test that it happened once | [`Capture`] |
 //! | Take spans with other names | [`Mapping`] |
 //! | Choose where records go | [`AuditLayer::with_writer`], [`Sink`], [`MemorySink`] |
 //! | Keep them through a crash | [`Journal`] |
@@ -27,7 +34,9 @@
 
 #![cfg_attr(docsrs, feature(doc_cfg))]
 
+mod capture;
 mod decimal;
+mod ending;
 mod error;
 mod hex;
 pub mod journal;
@@ -47,10 +56,14 @@ mod span;
 mod unwind;
 pub mod verdict;
 
+pub use capture::Capture;
+pub use ending::Ending;
 pub use error::{Error, ErrorKind};
 #[doc(no_inline)]
 pub use journal::Journal;
-pub use layer::{AuditLayer, Counters, Handle, Key, Mapping, layer};
+pub use layer::{
+    AuditLayer, Counters, Handle, KeepToolCalls, Key, Mapping, keep_tool_calls, layer,
+};
 pub use record::{Effect, ParseEffectError, ParseError, Record, RecordBuilder, Vocabulary};
 pub use sink::{MemorySink, Sink};
 #[doc(hidden)]

@@ -1,9 +1,9 @@
-//! The code of a service that bills, with its audit spans.
+//! The code of a service that bills, with its audit.
 
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use tracing_tool_audit::{Attempts, run_span};
+use tracing_tool_audit::{Attempts, Ending, run_span};
 
 pub(crate) struct Job {
     pub(crate) run_id: &'static str,
@@ -20,22 +20,27 @@ pub(crate) fn send_invoice(url: &str, job: &Job) {
         Attempts::new("billing.create_invoice").idempotency_key(&key).arguments(&invoice);
 
     for _ in 0..job.max_attempts {
-        let span = attempts.next_span();
-        let (outcome, answer) = match post(url, &key, &invoice) {
-            Ok((201, answer)) => ("created", answer),
-            Ok((200, answer)) => ("already sent", answer),
-            Ok((400 | 422, answer)) => ("rejected", answer),
-            // None of these says that nothing was done, so none is worded as if it did.
-            Ok((_, answer)) => ("failed", answer),
-            Err(ureq::Error::Timeout(_)) => ("timeout", Value::Null),
-            Err(error) => ("failed", json!({"error": error.to_string()})),
-        };
-        span.record("outcome", outcome)
-            .record("external_id", answer["id"].as_str())
-            .record("error", answer["error"].as_str());
-        if !matches!(outcome, "timeout" | "failed") {
+        let result = attempts.run_blocking(|| post(url, &key, &invoice), answered, failed);
+        if result.is_ok_and(|(status, _)| status < 500) {
             return;
         }
+    }
+}
+
+fn answered((status, answer): &(u16, Value)) -> Ending {
+    let ending = match status {
+        // This billing service answers 201 for a new invoice, and 200 for one that it already has.
+        200 => Ending::replayed().with_outcome("already sent"),
+        _ => Ending::http(*status),
+    };
+    let text = |key: &str| answer[key].as_str().unwrap_or_default();
+    ending.with_id(text("id")).with_error(text("error"))
+}
+
+fn failed(error: &ureq::Error) -> Ending {
+    match error {
+        ureq::Error::Timeout(_) => Ending::timeout(),
+        _ => Ending::unknown(),
     }
 }
 

@@ -80,6 +80,15 @@ impl AuditLayer {
         self
     }
 
+    /// Copies this field into `fields` from the nearest enclosing span that has it, to say who
+    /// called. A call's own value stands first.
+    ///
+    /// It is redacted like any other field, and kept under [`without_fields`](Self::without_fields).
+    pub fn with_inherited(mut self, field: &str) -> Self {
+        self.policy.inherited.push(field.to_owned());
+        self
+    }
+
     /// Redacts values under one more name, in `arguments`, `fields`, `outcome` and `error`.
     ///
     /// It matches the last words of a name, whatever their case and punctuation: `iban` also

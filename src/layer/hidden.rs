@@ -12,8 +12,8 @@ use tracing::{Dispatch, Level, Metadata};
 
 use crate::{Error, ErrorKind};
 
-const ADVICE: &str = "Move the filter onto the log layer with `.with_filter(…)`, or make calls with \
-                      tool_call!, which no filter hides";
+const ADVICE: &str = "Wrap the filter in `tracing_tool_audit::keep_tool_calls(…)`, or move it onto the \
+                      log layer with `.with_filter(…)`";
 
 const COMPILED_OUT: &str = "a `max_level_*` feature of tracing compiles INFO spans out, so tool calls made \
     with info_span!, #[instrument] or a framework are not recorded. Make calls with tool_call! or \
@@ -78,6 +78,10 @@ impl Hidden {
         self.dispatch.get()?.upgrade()
     }
 
+    pub(super) fn was_found(&self) -> bool {
+        self.found.load(Relaxed)
+    }
+
     pub(super) fn check_filter(&self) -> Option<Error> {
         let dispatch = self.dispatch()?;
         if STATIC_MAX_LEVEL < LevelFilter::INFO {
@@ -99,7 +103,7 @@ impl Hidden {
     #[inline]
     pub(super) fn check_level(&self) -> Option<Error> {
         let is_low = LevelFilter::current() < LevelFilter::INFO;
-        (is_low && !self.found.load(Relaxed)).then(|| self.explain_level())?
+        (is_low && !self.was_found()).then(|| self.explain_level())?
     }
 
     #[cold]

@@ -81,7 +81,11 @@ where
         let filters_remember = interest::was_asked_last(attributes.metadata());
         match plan.kind {
             Kind::ToolCall => self.open_call(id, plan, attributes, &|id| parent_of(&ctx, id)),
-            _ => self.open_scope(id, plan, attributes),
+            Kind::Scope => {
+                self.open_scope(id, plan, attributes);
+                self.warn_of_a_near_miss(plan, attributes.metadata());
+            }
+            _ => self.warn_of_a_near_miss(plan, attributes.metadata()),
         }
         if !filters_remember {
             self.warn_if_a_filter_forgot(plan, attributes.metadata());

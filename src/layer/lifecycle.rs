@@ -66,13 +66,13 @@ impl AuditLayer {
         let Some(tracked) = self.table.get(id) else { return };
         let plan = self.callsites.plan(tracked.metadata, &self.policy);
         self.visit_shared(&tracked, plan, |visitor| values.record(visitor));
-        self.changed(&tracked.call, || Some(id));
+        self.changed(&tracked, || Some(id));
     }
 
     pub(super) fn record_error(&self, id: &Id, plan: &Plan, event: &Event<'_>) {
         if let Some(tracked) = self.tool_call(id) {
             self.visit_shared(&tracked, plan, |visitor| event.record(visitor));
-            self.changed(&tracked.call, || None);
+            self.changed(&tracked, || None);
         }
     }
 
@@ -83,7 +83,7 @@ impl AuditLayer {
         };
         self.set_late(&tracked.call, Role::Key(key), Value::Text(text));
         // The current span may be the one that is starting. It gets its ids when it is left.
-        self.changed(&tracked.call, || (dispatch.current_span().id() != Some(&id)).then_some(&id));
+        self.changed(&tracked, || (dispatch.current_span().id() != Some(&id)).then_some(&id));
     }
 
     pub(super) fn enter_while_unwinding(&self, id: &Id) {
@@ -110,16 +110,14 @@ impl AuditLayer {
     pub(super) fn close(&self, id: &Id, parent_of: ParentOf<'_>) {
         let Some(Tracked { metadata, call: shared }) = self.table.remove(id) else { return };
         let mut call = lock(&shared);
-        if call.lacks_span_id() {
-            call = self.with_trace_ids(id, &shared, call);
-        }
-        if call.is_tool_call() {
+        if call.is_open() {
+            if call.lacks_span_id() {
+                call = self.with_trace_ids(id, &shared, call);
+            }
             if panicking() {
                 call.unwinding.close();
             }
-            if call.has_ancestors && call.late_values != self.late_values.load(Acquire) {
-                self.inherit(&mut call, id, parent_of);
-            }
+            self.inherit_late_values(&mut call, id, parent_of);
             let said_nothing = !call.has_outcome();
             call.finish(&self.policy);
             let Call { record, line, tickets, .. } = &mut *call;
@@ -132,13 +130,28 @@ impl AuditLayer {
         call::recycle(shared);
     }
 
+    /// What is known of the calls that have no record yet.
+    pub(crate) fn open_calls(&self) -> Vec<crate::Record> {
+        let known = |tracked: Tracked| {
+            let mut call = Some(lock(&tracked.call)).filter(|call| call.is_open())?;
+            call.encode_interrupted(&self.policy);
+            call.line.parse().ok()
+        };
+        self.table.all().into_iter().filter_map(known).collect()
+    }
+
     pub(super) fn tool_call(&self, id: &Id) -> Option<Tracked> {
         self.table.get(id).filter(|tracked| lock(&tracked.call).is_tool_call())
     }
 
     /// `safe_to_ask` gives the call's span, if its trace ids can be asked for at this moment.
-    fn changed<'a>(&self, shared: &SharedCall, safe_to_ask: impl FnOnce() -> Option<&'a Id>) {
+    fn changed<'a>(&self, tracked: &Tracked, safe_to_ask: impl FnOnce() -> Option<&'a Id>) {
+        let shared = &tracked.call;
         let mut call = lock(shared);
+        if std::mem::take(&mut call.said_too_late) {
+            drop(call);
+            return self.say_too_late(tracked.metadata);
+        }
         if call.has_outcome()
             && call.lacks_span_id()
             && let Some(id) = safe_to_ask()
@@ -151,8 +164,8 @@ impl AuditLayer {
 
     /// Brings the journals up to date with an open call, and lets go of it.
     #[inline]
-    fn track(&self, call: MutexGuard<'_, Call>) {
-        if self.delivery.tracks_open_calls() && call.is_tool_call() {
+    pub(super) fn track(&self, call: MutexGuard<'_, Call>) {
+        if self.delivery.tracks_open_calls() && call.is_open() {
             self.track_in_journals(call);
         }
     }
@@ -166,6 +179,13 @@ impl AuditLayer {
         tracked.unwrap_or_else(|error| self.report(&error));
     }
 
+    /// An ancestor may have recorded its run after the call opened.
+    pub(super) fn inherit_late_values(&self, call: &mut Call, id: &Id, parent_of: ParentOf<'_>) {
+        if call.has_ancestors && call.late_values != self.late_values.load(Acquire) {
+            self.inherit(call, id, parent_of);
+        }
+    }
+
     /// An enclosing call has already looked further out. Unless a value has changed since, the
     /// search ends there, so that nesting does not take quadratic time.
     fn inherit(&self, call: &mut Call, id: &Id, parent_of: ParentOf<'_>) {
@@ -176,7 +196,7 @@ impl AuditLayer {
                 let ancestor = lock(&ancestor.call);
                 let is_up_to_date = ancestor.is_tool_call()
                     && ancestor.late_values == self.late_values.load(Acquire);
-                call.inherit(&ancestor, is_up_to_date);
+                call.inherit(&ancestor, is_up_to_date, &self.policy);
                 if is_up_to_date {
                     return;
                 }

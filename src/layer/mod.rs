@@ -7,8 +7,10 @@ mod fields;
 mod hidden;
 mod hooks;
 mod interest;
+mod keep;
 mod lifecycle;
 mod notices;
+mod runs;
 mod stack;
 mod table;
 mod trace_ids;
@@ -16,9 +18,11 @@ mod trace_ids;
 use std::fmt;
 use std::sync::atomic::AtomicU64;
 
+pub(crate) use call::{Stop, Turn};
 pub use delivery::{Counters, Handle};
 pub use fields::{Key, Mapping};
 pub(crate) use interest::note_asked;
+pub use keep::{KeepToolCalls, keep_tool_calls};
 
 use self::delivery::Delivery;
 use self::fields::{Callsites, Policy};
@@ -43,8 +47,8 @@ pub fn layer() -> AuditLayer {
 /// The [`Layer`](tracing_subscriber::Layer) that [`layer()`] returns.
 ///
 /// A span is a tool call if it is named `tool_call`, declares both `tool` and `outcome`, declares
-/// `gen_ai.tool.name`, or matches a [`Mapping`]. Its record is written when it closes, on the
-/// thread that closes it.
+/// `gen_ai.tool.name`, or matches a [`Mapping`]. Its record is written when it is run to
+/// its end or closes, on the thread where that happens.
 ///
 /// Do not wrap the layer in a filter. It picks its own spans, and leaves what other layers see as
 /// it was.

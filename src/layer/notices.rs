@@ -30,12 +30,43 @@ impl AuditLayer {
         if self.callsites.plan(metadata, &self.policy).warn_of_no_outcome.swap(false, Relaxed) {
             let message = format!(
                 "{} cannot take an outcome, since tracing ignores fields that were not declared. \
-                 Call `ToolCall::current().outcome(…)` inside it or, if the span is yours, declare \
+                 Call `ToolCall::current().run(…)` inside it or, if the span is yours, declare \
                  `outcome = tracing::field::Empty`",
                 place(metadata)
             );
             reentry::guard(|| self.report(&Error::new(ErrorKind::Setup, message)));
         }
+    }
+
+    pub(super) fn warn_of_a_near_miss(&self, plan: &Plan, span: &Metadata<'_>) {
+        if plan.warn_of_near_miss.load(Relaxed) && plan.warn_of_near_miss.swap(false, Relaxed) {
+            let message = format!(
+                "{} looks like a tool call but gives no record, since it declares no `outcome`. \
+                 Declare `outcome = tracing::field::Empty`, or make the call with `Attempts`",
+                place(span)
+            );
+            self.report(&Error::new(ErrorKind::Setup, message));
+        }
+    }
+
+    #[cold]
+    pub(super) fn say_too_late(&self, span: &Metadata<'_>) {
+        let message = format!(
+            "an outcome or an id for {} came after `run` or `end` had written its record, and is not \
+             recorded. Give it in the `Ending`",
+            place(span)
+        );
+        self.report(&Error::new(ErrorKind::Value, message));
+    }
+
+    #[cold]
+    pub(super) fn say_run_twice(&self, span: &Metadata<'_>) {
+        let message = format!(
+            "{} was run or ended while another run of it was under way. Each gets a record, but they \
+             share one key. Give each action an `Attempts` of its own",
+            place(span)
+        );
+        self.report(&Error::new(ErrorKind::Value, message));
     }
 
     #[cold]

@@ -55,6 +55,11 @@ impl Table {
         self.may_have(id).then(|| lock(&self.shard(id).spans).get(&id.into_u64()).cloned())?
     }
 
+    pub(super) fn all(&self) -> Vec<Tracked> {
+        let of = |shard: &Shard| lock(&shard.spans).values().cloned().collect::<Vec<_>>();
+        self.0.iter().flat_map(of).collect()
+    }
+
     pub(super) fn remove(&self, id: &span::Id) -> Option<Tracked> {
         let shard = self.shard(id);
         let mut spans = lock(&shard.spans);

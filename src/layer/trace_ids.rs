@@ -24,7 +24,7 @@ const ENABLED: bool = cfg!(feature = "otel-0-33");
 impl Call {
     #[inline]
     pub(super) fn lacks_span_id(&self) -> bool {
-        ENABLED && self.is_tool_call() && !self.record.slots.has(Slot::SpanId)
+        ENABLED && self.is_open() && !self.record.slots.has(Slot::SpanId)
     }
 }
 

@@ -9,6 +9,7 @@ mod slots;
 mod time;
 mod unfinished;
 mod vocabulary;
+mod with_serde;
 
 use std::fmt;
 use std::time::{Duration, SystemTime};

@@ -1,39 +1,37 @@
-use std::fmt;
+use std::fmt::{self, Display};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use serde::Serialize;
 use tracing::Span;
 
-use super::ToolCall;
-use super::tool_call::to_json;
-use crate::Key;
+use super::run::Run;
+use super::tool_call::{set, to_json};
 use crate::unwind::contain;
+use crate::{Ending, Key};
 
-/// One action, which hands out a numbered span for each attempt at it.
-///
-/// Make it outside the retry loop and call [`next_span`](Self::next_span) inside. It needs only
-/// `&self`, and clones count on together, so it fits any retry crate.
+/// One action, each attempt at which gets a numbered record.
 ///
 /// ```
-/// use tracing_tool_audit::Attempts;
+/// use tracing_tool_audit::{Attempts, Ending};
 ///
-/// # fn create_invoice() -> Result<&'static str, std::io::Error> { Ok("inv-5521") }
-/// let attempts = Attempts::new("billing.create_invoice")
-///     .idempotency_key("run-8841:send_invoice")
-///     .arguments(&serde_json::json!({"account": "ACC-1187", "amount": 250.0}));
+/// # struct Invoice { id: String }
+/// # async fn create_invoice(_: &str) -> std::io::Result<Invoice> { Ok(Invoice { id: "inv-5521".into() }) }
+/// async fn bill(order: &str) -> std::io::Result<Invoice> {
+///     let attempts = Attempts::new("billing.create_invoice").idempotency_key(order);
+///     attempts.run(create_invoice(order), |made| Ending::acted().with_id(&made.id), failure).await
+/// }
 ///
-/// for _ in 0..3 {
-///     let span = attempts.next_span();
-///     match create_invoice() {
-///         Ok(id) => {
-///             span.record("outcome", "created").record("external_id", id);
-///             break;
-///         }
-///         Err(error) => _ = span.record("error", error.to_string()),
+/// fn failure(error: &std::io::Error) -> Ending {
+///     match error.kind() {
+///         std::io::ErrorKind::ConnectionRefused => Ending::not_sent(),
+///         _ => Ending::unknown(),
 ///     }
 /// }
 /// ```
+///
+/// With retries, make it outside the loop and [`run`](Self::run) inside. That needs only `&self`,
+/// and clones count on together, so it fits any retry crate.
 #[derive(Clone)]
 #[must_use]
 pub struct Attempts {
@@ -88,17 +86,58 @@ impl Attempts {
         self
     }
 
-    /// The span of the next attempt, as [`tool_call!`](crate::tool_call) makes it.
+    /// Runs a future as the next attempt, writes its record, and gives its result back.
+    ///
+    /// `on_ok` and `on_err` say what the result means, and an error's text is added. The attempt
+    /// begins now, inside the current span, and its own span is entered while the future is polled.
+    /// The record is written as the future ends, even if a pooled connection still holds that span.
+    ///
+    /// A panic gives `panicked` and goes on unwinding. Dropping the future, as a timeout around it
+    /// does, gives `unreported`. Both have the effect `unknown`, unless the call had already said
+    /// that it was done.
+    ///
+    /// The future does not borrow `self`, and is `Send` if the arguments are.
+    pub fn run<F, T, E, A, B>(
+        &self,
+        call: F,
+        on_ok: A,
+        on_err: B,
+    ) -> impl Future<Output = Result<T, E>> + use<F, T, E, A, B>
+    where
+        F: IntoFuture<Output = Result<T, E>>,
+        E: Display,
+        A: FnOnce(&T) -> Ending,
+        B: FnOnce(&E) -> Ending,
+    {
+        Run::begin(self.next_span()).future(call, on_ok, on_err)
+    }
+
+    /// Like [`run`](Self::run), for a closure.
+    pub fn run_blocking<T, E: Display>(
+        &self,
+        call: impl FnOnce() -> Result<T, E>,
+        on_ok: impl FnOnce(&T) -> Ending,
+        on_err: impl FnOnce(&E) -> Ending,
+    ) -> Result<T, E> {
+        Run::begin(self.next_span()).closure(call, on_ok, on_err)
+    }
+
+    /// The span of the next attempt, as [`tool_call!`](crate::tool_call) makes it, for a call that
+    /// you make yourself. Say how it went with [`ToolCall::end`](crate::ToolCall::end).
     pub fn next_span(&self) -> Span {
+        self.span_of(self.made.fetch_add(1, Relaxed).saturating_add(1))
+    }
+
+    pub(crate) fn span_of(&self, attempt: u64) -> Span {
         let span = crate::tool_call!(
             tool = self.tool,
             idempotency_key = self.idempotency_key,
-            attempt = self.made.fetch_add(1, Relaxed).saturating_add(1),
+            attempt,
             run_id = self.run_id,
             node = self.node,
         );
         if let Some(arguments) = &self.arguments {
-            ToolCall::of(&span).set(Key::Arguments, || arguments.clone());
+            set(&span, Key::Arguments, arguments);
         }
         span
     }

@@ -2,6 +2,7 @@
 
 mod attempts;
 mod macros;
+mod run;
 mod tool_call;
 
 pub use attempts::Attempts;

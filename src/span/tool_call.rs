@@ -1,25 +1,32 @@
 use std::fmt::{Display, Write};
 
 use serde::Serialize;
-use tracing::{Dispatch, Span};
+use tracing::{Dispatch, Id, Span};
 
+use super::run::Run;
 use crate::unwind::contain;
-use crate::{AuditLayer, Error, ErrorKind, Key};
+use crate::{AuditLayer, Ending, Error, ErrorKind, Key};
 
-/// Sets values on the nearest enclosing tool call, even one whose span did not declare them.
+/// Runs, ends or sets values on a tool call whose span is already open, even one that did not
+/// declare the fields.
 ///
 /// This is how a tool speaks for itself inside a span that a framework opened. The values go to
 /// the audit layer alone, and an outcome set here stands before the framework's "success". Use
 /// outside any tool call is reported to the error handler.
 ///
 /// ```
-/// use tracing_tool_audit::ToolCall;
+/// use tracing_tool_audit::{Ending, ToolCall};
 ///
-/// # let (order, invoice) = (7, "inv-5521");
-/// ToolCall::current().idempotency_key(order).outcome("created").external_id(invoice);
+/// # async fn create_invoice(_: u32) -> std::io::Result<String> { Ok("inv-5521".into()) }
+/// async fn tool(order: u32) -> std::io::Result<String> {
+///     ToolCall::current()
+///         .idempotency_key(order)
+///         .run(create_invoice(order), |id| Ending::acted().with_id(id), |_| Ending::unknown())
+///         .await
+/// }
 /// ```
 ///
-/// Like a clone of the span, the value keeps the call open until it is dropped.
+/// Like a clone of the span, the value keeps the span open until it is dropped.
 #[derive(Clone, Debug)]
 pub struct ToolCall(Span);
 
@@ -76,23 +83,70 @@ impl ToolCall {
         self.set(Key::ReadOnly, || Ok(read_only.to_string()))
     }
 
-    pub(super) fn set(&self, key: Key, format: impl FnOnce() -> Result<String, String>) -> &Self {
-        let (id, dispatch) =
-            match self.0.with_subscriber(|(id, dispatch)| (id.clone(), dispatch.clone())) {
-                Some((id, dispatch)) => (Some(id), dispatch),
-                None => (None, tracing::dispatcher::get_default(Dispatch::clone)),
-            };
-        let Some(layer) = dispatch.downcast_ref::<AuditLayer>() else { return self };
-        match (id, contain(format).flatten()) {
-            (None, _) => layer.say_no_enclosing_call(),
-            (Some(id), Ok(text)) => AuditLayer::all_in(&dispatch)
-                .for_each(|layer| layer.set_on_nearest_call(&dispatch, &id, key, &text)),
-            (Some(_), Err(why)) => {
-                let message = format!("the value for {key:?} is left out of its record: {why}");
-                layer.report(&Error::new(ErrorKind::Value, message));
-            }
-        }
+    /// Runs a future as this call, the way that [`Attempts::run`](crate::Attempts::run) does.
+    ///
+    /// The record is written as the future ends, though the span may stay open. A later `run` or
+    /// [`end`](Self::end) on the same span gets a record of its own, as one more go at the same
+    /// action. For different actions, give each an [`Attempts`](crate::Attempts).
+    pub fn run<F, T, E, A, B>(
+        &self,
+        call: F,
+        on_ok: A,
+        on_err: B,
+    ) -> impl Future<Output = Result<T, E>> + use<F, T, E, A, B>
+    where
+        F: IntoFuture<Output = Result<T, E>>,
+        E: Display,
+        A: FnOnce(&T) -> Ending,
+        B: FnOnce(&E) -> Ending,
+    {
+        Run::begin(self.0.clone()).future(call, on_ok, on_err)
+    }
+
+    /// Like [`run`](Self::run), for a closure.
+    pub fn run_blocking<T, E: Display>(
+        &self,
+        call: impl FnOnce() -> Result<T, E>,
+        on_ok: impl FnOnce(&T) -> Ending,
+        on_err: impl FnOnce(&E) -> Ending,
+    ) -> Result<T, E> {
+        Run::begin(self.0.clone()).closure(call, on_ok, on_err)
+    }
+
+    /// Says how a call ended that you made yourself, and writes its record.
+    ///
+    /// Inside a [`run`](Self::run) of the same call, the record waits for the run, which may yet
+    /// panic or be cancelled. This ending stands before the run's own, but if one says that nothing
+    /// was done and the other that it was, the effect is `unknown`.
+    pub fn end(&self, ending: Ending) {
+        Run::end(self.0.clone(), &ending);
+    }
+
+    fn set(&self, key: Key, format: impl FnOnce() -> Result<String, String>) -> &Self {
+        set(&self.0, key, &contain(format).flatten());
         self
+    }
+}
+
+/// Sets a key on the call that `span` is in, or reports why it has no value.
+pub(super) fn set(span: &Span, key: Key, value: &Result<String, String>) {
+    with_layers(span, |layer, dispatch, id| match value {
+        Ok(text) => layer.set_on_nearest_call(dispatch, id, key, text),
+        Err(why) => {
+            let message = format!("the value for {key:?} is left out of its record: {why}");
+            layer.report(&Error::new(ErrorKind::Value, message));
+        }
+    });
+}
+
+/// Gives `each` the audit layers that have `span`. If it is disabled, they are told so.
+pub(super) fn with_layers(span: &Span, mut each: impl FnMut(&AuditLayer, &Dispatch, &Id)) {
+    let in_its_subscriber = span.with_subscriber(|(id, dispatch)| {
+        AuditLayer::all_in(dispatch).for_each(|layer| each(layer, dispatch, id));
+    });
+    if in_its_subscriber.is_none() {
+        let dispatch = tracing::dispatcher::get_default(Dispatch::clone);
+        AuditLayer::all_in(&dispatch).for_each(AuditLayer::say_no_enclosing_call);
     }
 }
 

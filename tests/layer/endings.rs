@@ -13,15 +13,15 @@ use tracing_tool_audit::{layer, tool_call};
 
 use crate::support::*;
 
-fn poll(future: Pin<&mut impl Future>) {
+pub(crate) fn poll(future: Pin<&mut impl Future>) {
     let _ = future.poll(&mut Context::from_waker(Waker::noop()));
 }
 
-fn unwind() {
+pub(crate) fn unwind() {
     resume_unwind(Box::new("on purpose"));
 }
 
-fn catching(code: impl FnOnce()) {
+pub(crate) fn catching(code: impl FnOnce()) {
     catch_unwind(AssertUnwindSafe(code)).unwrap_err();
 }
 

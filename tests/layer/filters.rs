@@ -9,7 +9,7 @@ use tracing_subscriber::fmt::format::FmtSpan;
 use tracing_subscriber::prelude::*;
 use tracing_subscriber::registry::LookupSpan;
 use tracing_subscriber::{EnvFilter, Layer, fmt, registry, reload};
-use tracing_tool_audit::{layer, run_span, tool_call};
+use tracing_tool_audit::{Mapping, keep_tool_calls, layer, run_span, tool_call};
 
 use crate::support::*;
 
@@ -172,6 +172,7 @@ fn a_handler_that_logs_hears_of_a_global_filter_without_a_deadlock() {
         registry().with(LevelFilter::WARN).with(layer).init();
         handle.flush().unwrap();
         assert_eq!(errors.containing("hides INFO spans"), 1);
+        assert!(errors.containing("keep_tool_calls") == 1 && handle.counters().may_be_hidden);
     });
 }
 
@@ -283,4 +284,63 @@ fn a_span_that_a_filter_may_have_missed_is_named_with_ways_that_work() {
             assert!(!log.contains("password") && notices.is_empty(), "{way}: {log}{notices}");
         }
     }
+}
+
+#[test]
+fn a_wrapped_global_filter_keeps_calls_and_their_runs_and_filters_the_rest() {
+    let Some(order) = role() else {
+        return ["first", "last"].into_iter().for_each(|order| drop(succeed(&mut child(order))));
+    };
+    let (printed, audit, errors) = (Buffer::default(), Buffer::default(), Errors::default());
+    let layer = layer()
+        .with_writer(audit.writer())
+        .with_error_handler(errors.handler())
+        .with_inherited("tenant")
+        .with_mapping(Mapping::new(|span| span.name() == "mapped"));
+    let handle = layer.handle();
+    let logs = registry().with(fmt::layer().with_ansi(false).with_writer(printed.writer()));
+    let reload: Box<dyn FnOnce()>;
+    macro_rules! filter {
+        () => {{
+            let (filter, handle) = reload::Layer::new(EnvFilter::new("warn,[loud]=info"));
+            reload = Box::new(move || handle.reload(EnvFilter::new("off")).unwrap());
+            keep_tool_calls(filter)
+        }};
+    }
+    match order.as_str() {
+        "first" => logs.with(layer).with(filter!()).init(),
+        _ => logs.with(filter!()).with(layer).init(),
+    }
+    let work = || {
+        let _request = debug_span!("request", tenant = "acme").entered();
+        service();
+        debug_span!("mapped", outcome = "ok");
+        assert!(info_span!("near_miss", tool = "t", attempt = 1).is_disabled());
+        assert!(info_span!("unrelated").is_disabled());
+        info_span!("loud").in_scope(|| info!("by a directive on its span"));
+    };
+    work();
+    reload();
+    work();
+
+    handle.flush().unwrap();
+    let seen =
+        |r: &serde_json::Value| serde_json::json!([r["tool"], r["run_id"], r["fields"]["tenant"]]);
+    let once = serde_json::json!([
+        ["plain", "run-1", "acme"],
+        ["macro", "run-1", "acme"],
+        ["mapped", null, "acme"]
+    ]);
+    let records: Vec<_> = audit.json().iter().map(seen).collect();
+    assert_eq!(
+        records.chunks(3).map(|calls| calls.into()).collect::<Vec<serde_json::Value>>(),
+        [once.clone(), once]
+    );
+    let levels: Vec<_> = printed
+        .text()
+        .lines()
+        .map(|line| line.split_whitespace().nth(1).unwrap().to_owned())
+        .collect();
+    assert_eq!(levels, ["WARN", "ERROR", "INFO"], "{}", printed.text());
+    assert!(only(errors.all()).contains("`near_miss`") && !handle.counters().may_be_hidden);
 }

@@ -1,6 +1,7 @@
 //! The layer, through real subscribers.
 
 mod aids;
+mod capture;
 mod endings;
 mod faults;
 mod filters;
@@ -11,6 +12,7 @@ mod privacy;
 mod processes;
 mod properties;
 mod reading;
+mod running;
 mod spans;
 #[path = "../support/mod.rs"]
 mod support;

@@ -71,3 +71,26 @@ fn a_value_that_changes_far_out_reaches_a_nested_call() {
     let expected = json!([[null, "plan"], [null, "send"], ["late", "plan"], ["late", "plan"]]);
     assert_eq!(json!(seen), expected);
 }
+
+#[test]
+fn a_named_field_comes_from_the_nearest_span_that_has_it_and_is_redacted() {
+    let layer = layer().with_inherited("tenant").with_inherited("user.token").without_fields();
+    let records = records_of(layer, || {
+        let request = info_span!("request", tenant = 7, user.token = Empty, path = "/").entered();
+        let _between = info_span!("step", tenant = ?None::<u8>).entered();
+        info_span!("on_behalf", tenant = "acme").in_scope(|| tool_call!());
+        tool_call!(tenant = "own").in_scope(|| tool_call!());
+        let _open = tool_call!().entered();
+        request.record("user.token", "hunter2").record("tenant", 8);
+        tool_call!();
+    });
+    let fields: Vec<_> = records.iter().map(|record| &record["fields"]).collect();
+    let expected = json!([
+        {"tenant": "acme"},
+        {"tenant": "own"},
+        {"tenant": "own"},
+        {"tenant": 8, "user.token": "[redacted]"},
+        {"tenant": 7, "user.token": "[redacted]"},
+    ]);
+    assert_eq!(json!(fields), expected);
+}

@@ -61,3 +61,26 @@ fn times_read_back_equal_on_both_sides_of_the_epoch() {
         assert_eq!(parse(&line).unwrap().started_at(), Some(time), "{line}");
     }
 }
+
+#[test]
+fn a_record_goes_through_serde_with_its_keys_in_order() {
+    let arguments = r#"{"z":[1,-2,2.5,true,null,"a\"b"],"a":{},"id":18446744073709551615}"#;
+    let line = format!(r#"{{"tool_audit":1,"tool":"t","attempt":2,"arguments":{arguments}}}"#);
+    let record = parse(&line).unwrap().into_builder().outcome("sent").error("e").build();
+    assert_eq!(serde_json::to_string(&record).unwrap(), record.to_string());
+    let list = serde_json::to_string_pretty(&[&record]).unwrap();
+    assert_eq!(serde_json::from_str::<Vec<Record>>(&list).unwrap(), [record]);
+
+    let refusal = |json| serde_json::from_str::<Record>(json).unwrap_err().to_string();
+    assert!(refusal(r#"{"level":"info"}"#).contains("not a tool call record"));
+    assert!(refusal(r#"{"tool_audit":2}"#).contains("format version 2"));
+}
+
+#[test]
+fn a_record_becomes_a_builder_whose_effect_follows_a_new_outcome() {
+    let record = Record::builder().effect(Effect::Acted).outcome("captured").tool("t").build();
+    assert_eq!(record.effect(), Effect::Acted);
+    assert_eq!(record.clone().into_builder().build(), record);
+    assert_eq!(record.clone().into_builder().run_id("r").build().effect(), Effect::Acted);
+    assert_eq!(record.into_builder().outcome("timeout").build().effect(), Effect::Unknown);
+}

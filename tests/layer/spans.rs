@@ -209,3 +209,20 @@ fn a_span_that_cannot_take_an_outcome_is_named_once() {
     let message = only(errors.all());
     assert!(message.contains(file!()) && message.contains("cannot take an outcome"), "{message}");
 }
+
+#[test]
+fn a_span_that_only_lacks_an_outcome_is_named_once_for_each_callsite() {
+    let errors = Errors::default();
+    let records = records_of(layer().with_error_handler(errors.handler()), || {
+        for _ in 0..3 {
+            info_span!("keyed", tool = "t", idempotency_key = "k");
+            trace_span!("numbered", tool = "t", attempt = 1, run_id = "r");
+            info_span!("with_id", tool = "t", external_id = Empty);
+            info_span!("lathe", tool = "chisel");
+            info_span!("retry", attempt = 1);
+        }
+    });
+    let named =
+        ["`keyed`", "`numbered`", "`with_id`", "no `outcome`"].map(|n| errors.containing(n));
+    assert_eq!((records.len(), errors.all().len(), named), (0, 3, [1, 1, 1, 3]));
+}

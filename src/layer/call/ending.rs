@@ -46,13 +46,24 @@ impl Call {
 
     /// Makes `record` and `line` final.
     pub(crate) fn finish(&mut self, policy: &Policy) {
-        let mut record = std::mem::replace(&mut self.record, Record::empty());
+        let record = std::mem::replace(&mut self.record, Record::empty());
+        self.record = self.finished(record, policy);
+    }
+
+    /// Makes `line` final and gives its record, for a call that others can still reach.
+    pub(crate) fn finish_a_copy(&mut self, policy: &Policy) -> Record {
+        self.finished(self.record.clone(), policy)
+    }
+
+    #[inline]
+    fn finished(&mut self, mut record: Record, policy: &Policy) -> Record {
         let mut line = std::mem::take(&mut self.line);
         let settled = self.settled.filter(|_| record.slots.has(Slot::Outcome));
         let cut_short = self.unwinding.panicked.then_some(ending::PANICKED);
         let ended = settled.unwrap_or_else(Instant::now);
         self.complete(&mut record, &mut line, Some(ended), cut_short, policy);
-        (self.record, self.line) = (record, line);
+        self.line = line;
+        record
     }
 
     /// Sets `line` to the record that should stand if the process died now. It works on a copy,
@@ -111,7 +122,7 @@ impl Call {
             let otherwise = if has_error { ending::ERROR } else { ending::UNREPORTED };
             record.slots.set(Slot::Outcome, cut_short.unwrap_or(otherwise));
         }
-        let said = record.outcome().and_then(|outcome| policy.vocabulary.get(outcome));
+        let said = self.effect.or_else(|| policy.vocabulary.get(record.outcome()?));
         if self.error_from == ErrorFrom::Field && !self.own_outcome && said == Some(Effect::Acted) {
             // The tool reported an error and then returned, which its framework took for success.
             record.slots.set(Slot::Outcome, ending::ERROR);

@@ -16,6 +16,14 @@ impl Members {
         self.0.retain(|(existing, _)| *existing != name);
     }
 
+    pub(super) fn has(&self, name: &str) -> bool {
+        self.iter().any(|(existing, _)| existing == name)
+    }
+
+    pub(super) fn iter(&self) -> impl Iterator<Item = (&'static str, &str)> {
+        self.0.iter().map(|(name, json)| (*name, json.as_str()))
+    }
+
     pub(super) fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

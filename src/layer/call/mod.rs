@@ -3,17 +3,21 @@
 mod ending;
 mod members;
 mod pool;
+mod turns;
 mod values;
 
 use std::time::{Instant, SystemTime};
 
 pub(super) use pool::{SharedCall, recycle, take};
+pub(crate) use turns::{Stop, Turn};
 
 use self::ending::Unwinding;
 use self::members::Members;
-use crate::Record;
+use self::turns::Stage;
+use super::fields::Policy;
 use crate::journal::Ticket;
 use crate::record::{Ids, Micros, Slot};
+use crate::{Effect, Record};
 
 /// An open tool call. A span that only has a `run_id` or `node` to pass on uses one too.
 pub(super) struct Call {
@@ -32,10 +36,19 @@ pub(super) struct Call {
     /// The last exit or record since an outcome was recorded.
     settled: Option<Instant>,
     own_outcome: bool,
+    /// The outcome's effect, where an `Ending` gave it.
+    effect: Option<Effect>,
+    stage: Stage,
+    /// How many further calls were made of this one's span.
+    followers: u64,
+    /// It was given an outcome or an id after its record was written.
+    pub(super) said_too_late: bool,
     error_from: ErrorFrom,
     read_only: bool,
     /// Whether `run_id` and `node` were taken from an ancestor.
     inherited: [bool; 2],
+    /// The fields that were.
+    inherited_fields: Vec<&'static str>,
 }
 
 /// Where the error's text came from. A later one is better and is not replaced by an earlier.
@@ -64,9 +77,14 @@ impl Call {
             opened: None,
             settled: None,
             own_outcome: false,
+            effect: None,
+            stage: Stage::Open,
+            followers: 0,
+            said_too_late: false,
             error_from: ErrorFrom::Nowhere,
             read_only: false,
             inherited: [false; 2],
+            inherited_fields: Vec::new(),
         }
     }
 
@@ -80,6 +98,11 @@ impl Call {
         self.opened.is_some()
     }
 
+    /// Whether it is a tool call whose record is yet to be written.
+    pub(super) fn is_open(&self) -> bool {
+        self.is_tool_call() && !self.has_ended()
+    }
+
     /// Notes that the call was still at work, which counts once it has an outcome.
     pub(super) fn touch(&mut self) {
         if self.record.slots.has(Slot::Outcome) {
@@ -89,7 +112,7 @@ impl Call {
 
     /// Takes what this call lacks from an ancestor: its own values, and if it `is_up_to_date` those
     /// that it inherited. The nearest ancestor comes first.
-    pub(super) fn inherit(&mut self, ancestor: &Self, is_up_to_date: bool) {
+    pub(super) fn inherit(&mut self, ancestor: &Self, is_up_to_date: bool, policy: &Policy) {
         let slots = &mut self.record.slots;
         for (index, slot) in INHERITED.into_iter().enumerate() {
             if let Some(text) = ancestor.record.slots.get(slot)
@@ -100,7 +123,18 @@ impl Call {
                 self.inherited[index] = true;
             }
         }
-        for (own, theirs) in [(Slot::ParentId, Slot::RecordId), (Slot::TraceId, Slot::TraceId)] {
+        for (name, json) in ancestor.fields.iter() {
+            if policy.inherits(name)
+                && !self.fields.has(name)
+                && (is_up_to_date || !ancestor.inherited_fields.contains(&name))
+            {
+                self.fields.set(name, json.to_owned());
+                self.inherited_fields.push(name);
+            }
+        }
+        // A call that has ended encloses nothing, though its span may.
+        let parent = if ancestor.has_ended() { Slot::ParentId } else { Slot::RecordId };
+        for (own, theirs) in [(Slot::ParentId, parent), (Slot::TraceId, Slot::TraceId)] {
             if let Some(id) = ancestor.record.slots.get(theirs)
                 && !slots.has(own)
             {

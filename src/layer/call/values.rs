@@ -30,6 +30,13 @@ impl Call {
                 self.arguments.set(name, member(name, value, policy));
             }
             Role::Field(name) => self.set_field(name, value, policy),
+            Role::Inherited(name) => {
+                self.inherited_fields.retain(|inherited| *inherited != name);
+                match value.text() {
+                    "" => self.fields.remove(name),
+                    _ => self.fields.set(name, member(name, value, policy)),
+                }
+            }
             Role::Key(_) | Role::Argument(_) | Role::Ignored => {}
         }
     }
@@ -47,12 +54,16 @@ impl Call {
                 Slot::Node
             }
             Key::Outcome => {
-                self.own_outcome = !text.is_empty();
+                self.said_too_late |= self.has_ended();
+                (self.own_outcome, self.effect) = (!text.is_empty(), None);
                 return self.set_outcome(text, policy);
             }
             Key::Tool => Slot::Tool,
             Key::IdempotencyKey => Slot::IdempotencyKey,
-            Key::ExternalId => Slot::ExternalId,
+            Key::ExternalId => {
+                self.said_too_late |= self.has_ended();
+                Slot::ExternalId
+            }
             Key::CallId => Slot::CallId,
             Key::Arguments => return self.set_arguments(value, policy),
             Key::Attempt => return self.set_attempt(value, policy),
@@ -62,7 +73,7 @@ impl Call {
         self.record.slots.set(slot, text);
     }
 
-    fn set_outcome(&mut self, text: &str, policy: &Policy) {
+    pub(super) fn set_outcome(&mut self, text: &str, policy: &Policy) {
         self.record.slots.set(Slot::Outcome, &policy.secrets.redact_text(text));
     }
 
@@ -89,7 +100,7 @@ impl Call {
     }
 
     #[inline(never)]
-    fn set_error(&mut self, from: ErrorFrom, value: Value<'_>, policy: &Policy) {
+    pub(super) fn set_error(&mut self, from: ErrorFrom, value: Value<'_>, policy: &Policy) {
         let text = if matches!(value, Value::Literal("false")) { "" } else { value.text() };
         if text.is_empty() && from == self.error_from {
             self.error_from = ErrorFrom::Nowhere;

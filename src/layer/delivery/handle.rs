@@ -28,12 +28,14 @@ pub struct Handle(Arc<Shared>);
 pub struct Counters {
     /// Calls whose record every sink took.
     pub written: u64,
-    /// Calls whose record some sink did not take when the span closed.
+    /// Calls whose record some sink did not take when the call ended.
     pub failed: u64,
-    /// Calls whose span has not closed yet.
+    /// Calls that have not ended yet.
     pub open: u64,
     /// Errors and warnings given to the error handler.
     pub errors: u64,
+    /// Whether a filter or a level was seen to hide tool spans. Their calls are in no count.
+    pub may_be_hidden: bool,
 }
 
 impl Handle {
@@ -67,9 +69,16 @@ impl Handle {
 
     /// The counts so far.
     pub fn counters(&self) -> Counters {
+        self.0.check_level();
         let (written, failed) = (self.0.written.load(Relaxed), self.0.failed.load(Relaxed));
         let open = self.0.opened.load(Relaxed).saturating_sub(written + failed);
-        Counters { written, failed, open, errors: self.0.reporter.count() }
+        Counters {
+            written,
+            failed,
+            open,
+            errors: self.0.reporter.count(),
+            may_be_hidden: self.0.hidden.was_found(),
+        }
     }
 
     /// `Ok` while every sink took the last record that it was given, and else that sink's error.

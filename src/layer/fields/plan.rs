@@ -17,13 +17,17 @@ pub(crate) struct Plan {
     pub(crate) warn_of_no_outcome: AtomicBool,
     /// Nobody has looked yet whether a field that logs shows this span to a filtered layer.
     pub(crate) warn_of_forgetting: AtomicBool,
+    /// It only lacks an `outcome` to be a tool call, and nobody has been told yet.
+    pub(crate) warn_of_near_miss: AtomicBool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Kind {
     ToolCall,
-    /// A span with a `run_id` or `node` for the calls inside it.
+    /// A span with values that the calls inside it inherit.
     Scope,
+    /// Any other span that looks meant as a tool call.
+    NearMiss,
     /// An event such as the one that `#[instrument(err)]` emits.
     ErrorEvent,
     Unrelated,
@@ -41,18 +45,20 @@ pub(crate) enum Role {
     EventError,
     Argument(&'static str),
     Field(&'static str),
+    /// A field that the calls inside its span take too.
+    Inherited(&'static str),
     Ignored,
 }
 
 impl Role {
     /// Whether the calls inside a span take this field from it.
     pub(crate) fn is_inherited(self) -> bool {
-        matches!(self, Self::Key(Key::RunId | Key::Node))
+        matches!(self, Self::Key(Key::RunId | Key::Node) | Self::Inherited(_))
     }
 }
 
 impl Plan {
-    pub(super) fn new(metadata: &'static Metadata<'static>, policy: &Policy) -> Self {
+    pub(crate) fn new(metadata: &'static Metadata<'static>, policy: &Policy) -> Self {
         let names = || metadata.fields().iter().map(|field| field.name().trim_start_matches("r#"));
         if !metadata.is_span() {
             // Wider than this would turn on the debug logs of every library.
@@ -72,9 +78,21 @@ impl Plan {
             || declares("gen_ai.tool.name");
         let fields = names().map(|name| field(name, mapping, policy));
         if !is_tool_call {
-            let fields = fields
-                .map(|field| if field.0.is_inherited() { field } else { (Role::Ignored, None) });
-            return Self::if_any(Kind::Scope, fields);
+            let fields = fields.zip(names()).map(|(field, name)| match field.0 {
+                role if role.is_inherited() => field,
+                _ if policy.inherits(name) => (Role::Inherited(name), None),
+                _ => (Role::Ignored, None),
+            });
+            let mut plan = Self::if_any(Kind::Scope, fields);
+            if declares("tool")
+                && ["idempotency_key", "attempt", "external_id"].into_iter().any(declares)
+            {
+                plan.warn_of_near_miss = AtomicBool::new(true);
+                if plan.kind == Kind::Unrelated {
+                    plan.kind = Kind::NearMiss;
+                }
+            }
+            return plan;
         }
 
         let fields: Vec<_> = fields.collect();
@@ -86,6 +104,7 @@ impl Plan {
             tool: goes_by_span_name.then(|| metadata.name()),
             warn_of_no_outcome: AtomicBool::new(!takes_outcome),
             warn_of_forgetting: AtomicBool::new(true),
+            warn_of_near_miss: AtomicBool::new(false),
             fields,
         }
     }
@@ -100,6 +119,7 @@ impl Plan {
             tool: None,
             warn_of_no_outcome: AtomicBool::new(false),
             warn_of_forgetting: AtomicBool::new(true),
+            warn_of_near_miss: AtomicBool::new(false),
         }
     }
 }
@@ -114,7 +134,10 @@ fn field(
     let mut mapped = matched.into_iter().flat_map(|mapping| &mapping.fields).chain(everywhere);
     match mapped.find(|(mapped, ..)| mapped == name) {
         Some((_, key, convert)) => (Role::Key(*key), convert.clone()),
-        None => (usual_role(name), None),
+        None => match usual_role(name) {
+            Role::Field(name) if policy.inherits(name) => (Role::Inherited(name), None),
+            role => (role, None),
+        },
     }
 }
 

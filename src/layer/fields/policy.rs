@@ -10,10 +10,17 @@ pub(crate) struct Policy {
     pub(crate) mappings: Vec<Mapping>,
     pub(crate) vocabulary: Vocabulary,
     pub(crate) read_only: Vec<WildMatch>,
+    pub(crate) inherited: Vec<String>,
     pub(crate) secrets: Secrets,
     pub(crate) keep_arguments: bool,
     pub(crate) keep_fields: bool,
     pub(crate) max_line_bytes: usize,
+}
+
+impl Policy {
+    pub(crate) fn inherits(&self, field: &str) -> bool {
+        self.inherited.iter().any(|name| name == field)
+    }
 }
 
 impl Default for Policy {
@@ -22,6 +29,7 @@ impl Default for Policy {
             mappings: Vec::new(),
             vocabulary: Vocabulary::new(),
             read_only: Vec::new(),
+            inherited: Vec::new(),
             secrets: Secrets::default(),
             keep_arguments: true,
             keep_fields: true,

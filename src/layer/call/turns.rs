@@ -1,0 +1,130 @@
+//! A call that is run or ended, and so gets its record without waiting for its span to close.
+//!
+//! A span can be run more than once, and no ending may replace another: a timeout and then a
+//! refusal would read as "nothing was done".
+
+use tracing::Id;
+
+use super::{Call, ErrorFrom};
+use crate::layer::fields::{Policy, Value};
+use crate::record::Slot;
+use crate::{Effect, Ending};
+
+#[derive(Clone, Default, PartialEq)]
+pub(super) enum Stage {
+    #[default]
+    Open,
+    /// In the run of this span.
+    Running(Id),
+    /// In a run, within which the call was run or ended once more, as a tool does inside a wrapper.
+    RunningNested,
+    /// Its record is written, and its span is still open.
+    Ended,
+}
+
+/// What a run is to the call that it found.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Turn {
+    /// It says how the call ended, and has the record written.
+    Own,
+    /// It says how the call ended, and the run around it has the record written.
+    Nested,
+    /// The call has its ending already, so this run needs a call of its own.
+    Taken,
+}
+
+/// How a run stopped.
+#[derive(Clone, Copy)]
+pub(crate) enum Stop<'a> {
+    Returned(&'a Ending),
+    /// By a panic or a drop, with the word for that.
+    CutShort(&'static str),
+}
+
+impl Call {
+    pub(crate) fn has_ended(&self) -> bool {
+        self.stage == Stage::Ended
+    }
+
+    /// `is_inside` says whether the new run of `span` takes place within the run of another span.
+    pub(crate) fn take_turn(&mut self, span: &Id, is_inside: impl Fn(&Id) -> bool) -> Turn {
+        match &self.stage {
+            Stage::Open => {
+                self.stage = Stage::Running(span.clone());
+                Turn::Own
+            }
+            Stage::Running(outer) if is_inside(outer) => {
+                self.stage = Stage::RunningNested;
+                Turn::Nested
+            }
+            _ => Turn::Taken,
+        }
+    }
+
+    /// Says how the call ended. What is known to be done stays so, whatever came after.
+    pub(crate) fn stop(&mut self, turn: Turn, stop: Stop<'_>, policy: &Policy) {
+        let by_word = || policy.vocabulary.get(self.record.outcome().filter(|_| self.own_outcome)?);
+        let said = self.effect.or_else(by_word);
+        let is_done = said.is_some_and(Effect::is_done);
+        match stop {
+            Stop::CutShort(word) if !is_done => {
+                self.set_ending(&Ending::new(word, Effect::Unknown), policy);
+            }
+            Stop::CutShort(_) => {}
+            Stop::Returned(ending) => {
+                let is_nested = turn == Turn::Own && self.stage == Stage::RunningNested;
+                // A timeout inside the run is not undone by a later refusal.
+                let would_clear_doubt = turn == Turn::Own
+                    && said == Some(Effect::Unknown)
+                    && ending.effect() == Effect::None;
+                let is_settled = is_done || is_nested || would_clear_doubt;
+                if !is_settled {
+                    self.set_ending(ending, policy);
+                } else if said == Some(Effect::None) && ending.effect().is_done() {
+                    // The two contradict each other.
+                    self.effect = Some(Effect::Unknown);
+                }
+                self.add_details(ending, !is_settled, policy);
+            }
+        }
+        if turn == Turn::Own {
+            self.stage = Stage::Ended;
+        }
+    }
+
+    fn set_ending(&mut self, ending: &Ending, policy: &Policy) {
+        self.set_outcome(ending.outcome(), policy);
+        (self.own_outcome, self.effect) = (true, Some(ending.effect()));
+    }
+
+    fn add_details(&mut self, ending: &Ending, replace: bool, policy: &Policy) {
+        if let Some(id) = ending.external_id()
+            && (replace || !self.record.slots.has(Slot::ExternalId))
+        {
+            self.record.slots.set(Slot::ExternalId, id);
+        }
+        let status = ending.failed_status.map(|status| format!("HTTP {status}"));
+        if let Some(error) = ending.error().or(status.as_deref())
+            && (replace || self.error_from != ErrorFrom::Field)
+        {
+            self.set_error(ErrorFrom::Field, Value::Text(error), policy);
+        }
+    }
+
+    /// Makes this call one more go at the action of `earlier`.
+    pub(crate) fn follow(&mut self, earlier: &mut Self) {
+        for slot in [Slot::Tool, Slot::IdempotencyKey, Slot::CallId] {
+            self.record.slots.set(slot, earlier.record.slots.get(slot).unwrap_or_default());
+        }
+        self.record.slots.set_json(Slot::Arguments, earlier.record.arguments().unwrap_or_default());
+        self.arguments = earlier.arguments.clone();
+        self.fields = earlier.fields.clone();
+        self.read_only = earlier.read_only;
+        earlier.followers += 1;
+        self.record.attempt = earlier.record.attempt.map(|n| n.saturating_add(earlier.followers));
+        if !earlier.has_ended() {
+            // Readers would take an enclosing call that has one for a mere wrapper of this.
+            earlier.record.slots.remove(Slot::CallId);
+        }
+    }
+}

@@ -1,0 +1,76 @@
+//! The layer's side of running a call: the record is written as the run stops.
+
+use tracing::{Dispatch, Id};
+
+use super::AuditLayer;
+use super::call::{Stop, Turn};
+use super::table::Tracked;
+use crate::record::ending;
+use crate::unwind::lock;
+
+impl AuditLayer {
+    /// Claims the nearest call for a run of the span `id`.
+    pub(crate) fn begin_run(
+        &self,
+        dispatch: &Dispatch,
+        id: &Id,
+        is_inside: impl Fn(&Id) -> bool,
+    ) -> Option<Turn> {
+        let Some((_, tracked)) = self.nearest_call(dispatch, id) else {
+            self.say_no_enclosing_call();
+            return None;
+        };
+        let mut call = lock(&tracked.call);
+        let turn = call.take_turn(id, is_inside);
+        if turn == Turn::Nested {
+            // In case the run around it stops first.
+            call.stop(turn, Stop::CutShort(ending::UNREPORTED), &self.policy);
+            self.track(call);
+        } else if turn == Turn::Taken && !call.has_ended() {
+            drop(call);
+            self.say_run_twice(tracked.metadata);
+        }
+        Some(turn)
+    }
+
+    /// Makes the new call `id` one more go at the action of the call that `earlier` is in.
+    #[cold]
+    pub(crate) fn follow(&self, dispatch: &Dispatch, id: &Id, earlier: &Id) {
+        if let Some(tracked) = self.tool_call(id)
+            && let Some((_, earlier)) = self.nearest_call(dispatch, earlier)
+        {
+            let mut call = lock(&tracked.call);
+            call.follow(&mut lock(&earlier.call));
+            call.take_turn(id, |_| false);
+            self.track(call);
+        }
+    }
+
+    pub(crate) fn stop_run(&self, dispatch: &Dispatch, id: &Id, turn: Turn, stop: Stop<'_>) {
+        let Some((id, Tracked { metadata, call: shared })) = self.nearest_call(dispatch, id) else {
+            return;
+        };
+        let mut call = lock(&shared);
+        if call.lacks_span_id() {
+            call = self.with_trace_ids(&id, &shared, call);
+        }
+        if call.has_ended() {
+            drop(call);
+            return self.say_too_late(metadata);
+        }
+        call.stop(turn, stop, &self.policy);
+        call.touch();
+        if !call.has_ended() {
+            return self.track(call);
+        }
+        self.inherit_late_values(&mut call, &id, &|id| self.parent_of(dispatch, id));
+        // The span is open, so a sink that logs or makes a call can reach this one and its lock.
+        let record = call.finish_a_copy(&self.policy);
+        let (line, mut tickets) =
+            (std::mem::take(&mut call.line), std::mem::take(&mut call.tickets));
+        drop(call);
+        self.delivery.deliver(&record, &line, &mut tickets);
+        let mut call = lock(&shared);
+        (call.line, call.tickets) = (line, tickets);
+    }
+}

@@ -1,0 +1,131 @@
+//! Runs a call, and sees that it gets its ending however it stops.
+
+use std::cell::Cell;
+use std::fmt::{Display, Write};
+use std::future::poll_fn;
+use std::pin::pin;
+
+use tracing::{Id, Span};
+
+use super::tool_call::with_layers;
+use crate::Ending;
+use crate::layer::{Stop, Turn};
+use crate::record::ending::{PANICKED, UNREPORTED};
+use crate::unwind::contain;
+
+thread_local! {
+    /// The span of the run whose code this thread is in.
+    static INSIDE: Cell<Option<Id>> = const { Cell::new(None) };
+}
+
+/// A call under way. Dropping it unfinished records that its effect is not known.
+pub(super) struct Run {
+    span: Span,
+    /// `None` once it has stopped, or where no layer has a call for it.
+    turn: Option<Turn>,
+    /// Still true after a panic in the user's code, which tells that from a mere drop.
+    in_user_code: bool,
+}
+
+impl Run {
+    pub(super) fn begin(span: Span) -> Self {
+        let inside = INSIDE.take();
+        INSIDE.set(inside.clone());
+        Self::begin_inside(span, |outer| inside.as_ref() == Some(outer))
+    }
+
+    /// Ends a call that the caller made itself. Having no duration, it is inside any run there is.
+    pub(super) fn end(span: Span, ending: &Ending) {
+        Self::begin_inside(span, |_| true).stop(Stop::Returned(ending));
+    }
+
+    fn begin_inside(mut span: Span, is_inside: impl Fn(&Id) -> bool) -> Self {
+        let mut turn = None;
+        with_layers(&span, |layer, dispatch, id| {
+            turn = turn.max(layer.begin_run(dispatch, id, &is_inside));
+        });
+        if let Some(earlier) = span.id().filter(|_| turn == Some(Turn::Taken)) {
+            span = crate::tool_call!(parent: &span);
+            with_layers(&span, |layer, dispatch, id| layer.follow(dispatch, id, &earlier));
+            turn = Some(Turn::Own);
+        }
+        Self { span, turn, in_user_code: false }
+    }
+
+    pub(super) async fn future<T, E: Display>(
+        mut self,
+        call: impl IntoFuture<Output = Result<T, E>>,
+        on_ok: impl FnOnce(&T) -> Ending,
+        on_err: impl FnOnce(&E) -> Ending,
+    ) -> Result<T, E> {
+        let mut call = pin!(call.into_future());
+        let result = poll_fn(|context| self.in_span(|| call.as_mut().poll(context))).await;
+        self.finish(&result, on_ok, on_err);
+        result
+    }
+
+    pub(super) fn closure<T, E: Display>(
+        mut self,
+        call: impl FnOnce() -> Result<T, E>,
+        on_ok: impl FnOnce(&T) -> Ending,
+        on_err: impl FnOnce(&E) -> Ending,
+    ) -> Result<T, E> {
+        let result = self.in_span(call);
+        self.finish(&result, on_ok, on_err);
+        result
+    }
+
+    fn in_span<T>(&mut self, code: impl FnOnce() -> T) -> T {
+        struct Restore(Option<Id>);
+
+        impl Drop for Restore {
+            fn drop(&mut self) {
+                INSIDE.set(self.0.take());
+            }
+        }
+
+        let _outer = Restore(INSIDE.replace(self.span.id()));
+        self.in_user_code = true;
+        let result = self.span.in_scope(code);
+        self.in_user_code = false;
+        result
+    }
+
+    fn finish<T, E: Display>(
+        &mut self,
+        result: &Result<T, E>,
+        on_ok: impl FnOnce(&T) -> Ending,
+        on_err: impl FnOnce(&E) -> Ending,
+    ) {
+        self.in_user_code = true;
+        let ending = match result {
+            Ok(value) => on_ok(value),
+            Err(error) => with_text_of(error, on_err(error)),
+        };
+        self.stop(Stop::Returned(&ending));
+    }
+
+    fn stop(&mut self, stop: Stop<'_>) {
+        if let Some(turn) = self.turn.take() {
+            with_layers(&self.span, |layer, dispatch, id| layer.stop_run(dispatch, id, turn, stop));
+        }
+    }
+}
+
+impl Drop for Run {
+    fn drop(&mut self) {
+        self.stop(Stop::CutShort(if self.in_user_code { PANICKED } else { UNREPORTED }));
+    }
+}
+
+fn with_text_of(error: &dyn Display, ending: Ending) -> Ending {
+    if ending.error().is_some() {
+        return ending;
+    }
+    let mut text = String::new();
+    // The alternate form has the causes of an `anyhow::Error`.
+    match contain(|| write!(text, "{error:#}")) {
+        Ok(Ok(())) => ending.with_error(text),
+        _ => ending.with_error("an error whose text could not be written"),
+    }
+}

@@ -1,0 +1,54 @@
+//! The assertions for users' tests, which have to fail when they should.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use tracing_tool_audit::{Attempts, Capture, Ending, ToolCall};
+
+fn call(key: &str, ending: Ending) {
+    ToolCall::of(&Attempts::new("bill").idempotency_key(key).next_span()).end(ending);
+}
+
+fn failure(assertion: impl FnOnce()) -> String {
+    *catch_unwind(AssertUnwindSafe(assertion)).unwrap_err().downcast().unwrap()
+}
+
+#[test]
+fn only_a_certain_count_passes_and_a_failure_lists_the_attempts() {
+    let capture = Capture::start();
+    call("once", Ending::rejected());
+    call("once", Ending::acted().with_id("inv-1"));
+    call("never", Ending::not_sent());
+    capture.assert_once("bill", "once");
+    capture.assert_never("bill", "never");
+    capture.assert_once("bill", None);
+    assert!(failure(|| capture.assert_never("bill", "once")).contains("inv-1"));
+    assert!(failure(|| capture.assert_once("bill", "never")).contains("not sent"));
+
+    call("once", Ending::timeout());
+    let message = failure(|| capture.assert_once("bill", "once"));
+    assert!(message.contains("at least 1 and at most 2"), "{message}");
+    assert_eq!(message.matches(r#""idempotency_key":"once""#).count(), 3, "{message}");
+    failure(|| capture.assert_once("bill", None));
+}
+
+#[test]
+fn a_call_that_was_not_seen_fails_both_assertions() {
+    let capture = Capture::start();
+    call("other", Ending::acted());
+    std::thread::spawn(|| call("spawned", Ending::acted())).join().unwrap();
+    for message in [
+        failure(|| capture.assert_never("bill", "spawned")),
+        failure(|| capture.assert_once("bill", "spawned")),
+        failure(|| capture.assert_never("misspelt", None)),
+    ] {
+        assert!(message.contains("saw no such call") && message.contains("other"), "{message}");
+    }
+}
+
+#[test]
+fn a_call_that_is_still_open_may_yet_act() {
+    let capture = Capture::start();
+    call("k", Ending::rejected());
+    let _open = Attempts::new("bill").idempotency_key("k").next_span();
+    assert!(failure(|| capture.assert_never("bill", "k")).contains("still open"));
+}
