@@ -1,44 +1,81 @@
 -- Views over the table that the Collector's ClickHouse exporter writes.
 -- An empty string stands for a value that the record does not have.
 
--- One row for each call. Copies share their record id; of two that differ, the one that knows how
--- long the call took stands.
+-- One row for each call. Rows are copies if they share a record id and all else: forked workers share
+-- ids too. The record of an interrupted call gives way to one that says how the call ended.
 CREATE OR REPLACE VIEW otel.tool_calls AS
-SELECT
-    LogAttributes['log.record.uid'] AS record_id,
-    Timestamp AS started_at,
-    ServiceName AS service,
-    LogAttributes['gen_ai.tool.name'] AS tool,
-    LogAttributes['tool_audit.idempotency_key'] AS idempotency_key,
-    LogAttributes['tool_audit.run_id'] AS run_id,
-    LogAttributes['tool_audit.node'] AS node,
-    LogAttributes['gen_ai.tool.call.arguments'] AS arguments,
-    toUInt64OrNull(LogAttributes['tool_audit.attempt']) AS attempt,
-    LogAttributes['tool_audit.outcome'] AS outcome,
-    LogAttributes['tool_audit.effect'] AS effect,
-    LogAttributes['tool_audit.external_id'] AS external_id,
-    toUInt64OrNull(LogAttributes['tool_audit.duration_ms']) AS duration_ms,
-    LogAttributes['tool_audit.error'] AS error,
-    LogAttributes['tool_audit.parent_id'] AS parent_id,
-    JSONExtractBool(LogAttributes['tool_audit.fields'], 'read_only') AS read_only,
-    TraceId AS trace_id
-FROM otel.otel_logs
-WHERE mapContains(LogAttributes, 'tool_audit.version')
-ORDER BY duration_ms DESC NULLS LAST
-LIMIT 1 BY record_id;
+WITH without_copies AS (
+    SELECT
+        LogAttributes['log.record.uid'] AS record_id,
+        Timestamp AS started_at,
+        ServiceName AS service,
+        LogAttributes['gen_ai.tool.name'] AS tool,
+        LogAttributes['tool_audit.idempotency_key'] AS idempotency_key,
+        LogAttributes['tool_audit.run_id'] AS run_id,
+        LogAttributes['tool_audit.node'] AS node,
+        LogAttributes['gen_ai.tool.call.arguments'] AS arguments,
+        toUInt64OrNull(LogAttributes['tool_audit.attempt']) AS attempt,
+        LogAttributes['tool_audit.outcome'] AS outcome,
+        LogAttributes['tool_audit.effect'] AS effect,
+        LogAttributes['tool_audit.external_id'] AS external_id,
+        toUInt64OrNull(LogAttributes['tool_audit.duration_ms']) AS duration_ms,
+        LogAttributes['tool_audit.error'] AS error,
+        LogAttributes['tool_audit.parent_id'] AS parent_id,
+        JSONExtractBool(LogAttributes['tool_audit.fields'], 'read_only') AS read_only,
+        TraceId AS trace_id,
+        LogAttributes['gen_ai.tool.call.id'] AS call_id,
+        outcome = 'interrupted'
+            OR JSONExtractString(LogAttributes['tool_audit.fields'], 'unfinished') = 'interrupted' AS interrupted
+    FROM otel.otel_logs
+    WHERE mapContains(LogAttributes, 'tool_audit.version')
+    LIMIT 1 BY
+        if(record_id = '', toString(generateUUIDv4()), record_id),
+        started_at, tool, idempotency_key, run_id, node, arguments, attempt, outcome, effect, external_id,
+        duration_ms, error, parent_id, call_id, LogAttributes['tool_audit.fields']
+)
+SELECT *
+FROM without_copies
+QUALIFY record_id = '' OR interrupted = min(interrupted) OVER (PARTITION BY record_id, started_at, tool);
 
 -- One row for each action that has an idempotency key, with the bounds of docs/verdicts.md.
 CREATE OR REPLACE VIEW otel.tool_actions AS
 WITH
-    -- A framework's span around the service's own attempts, unless it has a key or an id of its own.
-    wrappers AS (
-        SELECT outer_call.record_id
-        FROM otel.tool_calls AS outer_call
-        JOIN (SELECT * FROM otel.tool_calls WHERE parent_id != '') AS child
-            ON child.parent_id = outer_call.record_id AND child.tool = outer_call.tool
-        GROUP BY outer_call.record_id
-        HAVING max(child.idempotency_key = outer_call.idempotency_key)
-            AND max(outer_call.external_id = '' OR outer_call.external_id = child.external_id)
+    -- The calls of one tool that lie inside one record.
+    inner_calls AS (
+        SELECT
+            parent_id AS outer_id,
+            tool AS outer_tool,
+            groupUniqArray(idempotency_key) AS inner_keys,
+            groupUniqArray(external_id) AS inner_ids,
+            groupUniqArray(if(effect = 'replayed', 'acted', effect)) AS inner_effects,
+            min(attempt IS NOT NULL) AS all_numbered,
+            max(call_id != '') AS any_call_id,
+            countIf(idempotency_key = '' AND effect != 'none') AS keyless_inside
+        FROM otel.tool_calls
+        WHERE parent_id != '' AND parent_id != record_id
+        GROUP BY parent_id, tool
+    ),
+    nested AS (
+        SELECT
+            *,
+            has(inner_keys, idempotency_key) AS shares_key,
+            shares_key OR has(inner_keys, '') AS may_be_wrapper,
+            shares_key
+                AND count() OVER (PARTITION BY record_id) = 1
+                AND attempt IS NULL
+                AND (external_id = '' OR has(inner_ids, external_id))
+                AND (call_id != '' AND NOT any_call_id
+                    OR all_numbered AND (effect = 'none' OR has(inner_effects, if(effect = 'replayed', 'acted', effect)))
+                ) AS is_wrapper,
+            -- A wrapper's success may mean only that the tool returned.
+            if(
+                may_be_wrapper AND effect IN ('acted', 'replayed') AND external_id = ''
+                    AND (shares_key OR NOT has(inner_effects, 'acted')),
+                'unknown',
+                effect
+            ) AS judged_effect
+        FROM otel.tool_calls
+        LEFT JOIN inner_calls ON record_id = outer_id AND tool = outer_tool
     ),
     tallies AS (
         SELECT
@@ -48,13 +85,14 @@ WITH
             count() AS records,
             min(read_only) AS only_reads,
             arrayReverseSort(groupArrayIf(assumeNotNull(attempt), attempt > 0)) AS attempts,
-            groupUniqArrayIf(external_id, external_id != '' AND effect = 'acted') AS acted_ids,
-            groupUniqArrayIf(external_id, external_id != '' AND effect = 'unknown') AS unknown_ids,
-            groupUniqArrayIf(external_id, external_id != '' AND effect IN ('acted', 'replayed')) AS done_ids,
-            countIf(external_id = '' AND effect IN ('acted', 'unknown')) AS without_id,
-            max(effect IN ('acted', 'replayed')) AS done
-        FROM otel.tool_calls
-        WHERE idempotency_key != '' AND record_id NOT IN wrappers
+            groupUniqArrayIf(external_id, external_id != '' AND judged_effect = 'acted') AS acted_ids,
+            groupUniqArrayIf(external_id, external_id != '' AND judged_effect = 'unknown') AS unknown_ids,
+            groupUniqArrayIf(external_id, external_id != '' AND judged_effect IN ('acted', 'replayed')) AS done_ids,
+            countIf(external_id = '' AND judged_effect IN ('acted', 'unknown')) AS without_id,
+            max(judged_effect IN ('acted', 'replayed')) AS done,
+            sum(keyless_inside) AS inside
+        FROM nested
+        WHERE idempotency_key != '' AND NOT is_wrapper
         GROUP BY tool, idempotency_key
     ),
     counted AS (
@@ -72,7 +110,10 @@ SELECT
     first_started_at AS started_at,
     records + missing AS calls,
     greatest(length(done_ids), done) AS at_least,
-    if(only_reads, 0, greatest(at_least, length(arrayDistinct(arrayConcat(acted_ids, unknown_ids))) + without_id + missing)) AS at_most,
+    if(only_reads, 0, greatest(
+        at_least,
+        greatest(length(arrayDistinct(arrayConcat(acted_ids, unknown_ids))) + without_id, inside) + missing
+    )) AS at_most,
     multiIf(
         at_least >= 2, 'duplicated',
         at_most = 0, 'never',

@@ -24,6 +24,8 @@ pub enum Entry {
         line: u64,
         /// What is wrong with it.
         error: ParseError,
+        /// What is left of it, which may still [name its action](crate::verdict::Damage::with_text).
+        text: String,
     },
 }
 
@@ -122,7 +124,8 @@ impl Reader {
                 }
                 Some(Err(error)) => {
                     let path = segment.lines.path().to_owned();
-                    Entry::Damaged { path, line: segment.lines_read, error }
+                    let text = String::from_utf8_lossy(segment.lines.line().bytes).into_owned();
+                    Entry::Damaged { path, line: segment.lines_read, error, text }
                 }
             };
             self.current = has_newline.then_some(segment);

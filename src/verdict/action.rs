@@ -1,9 +1,10 @@
+use std::borrow::Cow;
 use std::fmt;
 use std::time::{Duration, SystemTime};
 
 use super::bounds::Judged;
 use super::rows::{Row, Store, Text};
-use super::{Report, Verdict, Warning};
+use super::{Absence, Concern, Report, Verdict, Warning};
 use crate::record::Micros;
 use crate::{Effect, Record};
 
@@ -11,7 +12,7 @@ use crate::{Effect, Record};
 ///
 /// Those are the records with the same tool and idempotency key. With no key they are those with
 /// the same tool, run, node and arguments, provided that the run and arguments are known and
-/// nothing in them is redacted. Any other record stands alone.
+/// nothing but credentials is redacted in them. Any other record stands alone.
 #[derive(Clone, Copy)]
 pub struct Action<'a> {
     pub(super) report: &'a Report,
@@ -64,15 +65,40 @@ impl<'a> Action<'a> {
         self.judged.warnings.iter()
     }
 
+    /// Its verdict and its warnings as concerns. That a read-only call did nothing is none.
+    pub fn concerns(self) -> impl Iterator<Item = Concern> + use<> {
+        let is_read_only = self.at_most() == 0 && self.rows().all(|row| row.read_only);
+        let verdict = self.verdict().concern().filter(|_| !is_read_only);
+        verdict.into_iter().chain(self.warnings().map(Warning::concern))
+    }
+
     /// Whether the verdict or a warning calls for someone to look.
     pub fn needs_attention(self) -> bool {
         self.verdict().needs_attention() || self.warnings().any(Warning::needs_attention)
     }
 
+    /// What a complete export showed of the calls that were in doubt, if there was one.
+    pub fn absence(self) -> Option<Absence> {
+        self.report.exported.get(&self.judged.start)?.absence
+    }
+
+    /// With no key to go by, the ids of up to a hundred exported rows that no record explains, that
+    /// agree with it in every comparison, and that lie within the lag of a call in doubt.
+    ///
+    /// They are for a person to choose from, and never change a bound.
+    pub fn candidates(self) -> &'a [String] {
+        self.report.exported.get(&self.judged.start).map_or(&[], |exported| &exported.candidates)
+    }
+
+    /// The ids that an export showed it to have made, where no record was sure of them.
+    pub fn recovered_ids(self) -> &'a [String] {
+        self.report.exported.get(&self.judged.start).map_or(&[], |exported| &exported.ids)
+    }
+
     /// The other system's ids for what was or may have been done, sorted.
     pub fn external_ids(self) -> Vec<&'a str> {
         let calls = self.recorded_calls().filter(|call| call.effect() != Effect::None);
-        let exported = self.report.exported_ids.get(&self.judged.start).into_iter().flatten();
+        let exported = self.recovered_ids().iter();
         let mut ids: Vec<_> =
             calls.filter_map(Call::external_id).chain(exported.map(String::as_str)).collect();
         ids.sort_unstable();
@@ -149,6 +175,11 @@ impl<'a> Call<'a> {
         time(self.row.started_at.get())
     }
 
+    /// When the call ended or, where that is not known, began.
+    pub fn ended_at(self) -> Option<SystemTime> {
+        time(self.row.ended_at())
+    }
+
     /// See [`Record::duration`].
     pub fn duration(self) -> Option<Duration> {
         self.row.duration_ms.get().map(|ms| Duration::from_millis(ms.cast_unsigned()))
@@ -159,6 +190,12 @@ impl<'a> Call<'a> {
         self.row.open
     }
 
+    /// Whether it encloses calls of its own tool, and may be only a framework's span around them.
+    /// Such a call counts toward [`at_most`](Action::at_most).
+    pub fn may_be_wrapper(self) -> bool {
+        self.row.may_be_wrapper
+    }
+
     /// Whether the tool is read-only, by the record or by the rules.
     pub fn is_read_only(self) -> bool {
         self.row.read_only
@@ -166,7 +203,14 @@ impl<'a> Call<'a> {
 
     /// The whole record, if the ledger was [keeping them](super::Ledger::keeping_records).
     pub fn record(self) -> Option<Record> {
-        self.store.text(self.row, Text::Line)?.parse().ok()
+        self.store.kept.record(self.store.text(self.row, Text::Line)?)
+    }
+
+    /// An argument by its name or dotted path, or else a path in the record such as
+    /// `fields.currency`, if the ledger was [keeping it](super::Ledger::keeping_values) and it is
+    /// neither redacted nor cut. A string comes as its text, and null as the empty text.
+    pub fn value(self, field: &str) -> Option<Cow<'a, str>> {
+        self.store.kept.value(self.store.text(self.row, Text::Line)?, field)
     }
 }
 

@@ -1,6 +1,8 @@
 //! The least and the most times that one action can have happened.
 
+use super::damage::TornRecords;
 use super::names::Warnings;
+use super::nesting::KeylessInside;
 use super::rows::{Row, Store, Text};
 use super::{Rules, Warning};
 use crate::Effect;
@@ -14,6 +16,8 @@ pub(super) struct Judged {
     pub(super) at_least: u64,
     pub(super) at_most: u64,
     pub(super) warnings: Warnings,
+    /// A damaged line names this action.
+    pub(super) has_torn_record: bool,
 }
 
 impl Judged {
@@ -26,7 +30,9 @@ pub(super) struct Judge<'a> {
     rows: &'a [Row],
     store: &'a Store,
     rules: &'a Rules,
-    ids: Vec<(&'a str, Effect)>,
+    torn: &'a TornRecords<'a>,
+    keyless_inside: &'a KeylessInside,
+    ids: Vec<(&'a str, &'a Row)>,
     attempts: Vec<u64>,
 }
 
@@ -34,8 +40,11 @@ pub(super) struct Judge<'a> {
 #[derive(Default)]
 struct Tally {
     acted_records: u64,
+    unknown_records: u64,
     acted_ids: u64,
     acted_without_id: u64,
+    /// Of `acted_ids` and `acted_without_id`, those that may only repeat what an inner call did.
+    possible_wrappers: u64,
     /// Distinct ids on acted and replayed records.
     done_ids: u64,
     done: bool,
@@ -44,8 +53,14 @@ struct Tally {
 }
 
 impl<'a> Judge<'a> {
-    pub(super) fn new(rows: &'a [Row], store: &'a Store, rules: &'a Rules) -> Self {
-        Self { rows, store, rules, ids: Vec::new(), attempts: Vec::new() }
+    pub(super) fn new(
+        rows: &'a [Row],
+        store: &'a Store,
+        rules: &'a Rules,
+        torn: &'a TornRecords<'a>,
+        keyless_inside: &'a KeylessInside,
+    ) -> Self {
+        Self { rows, store, rules, torn, keyless_inside, ids: Vec::new(), attempts: Vec::new() }
     }
 
     /// `members` are the action's rows, in time order.
@@ -54,7 +69,10 @@ impl<'a> Judge<'a> {
         let rows = || members.iter().map(|&row| &all[row as usize]);
         let first = &all[members[0] as usize];
         let missing = self.missing_attempts(rows());
+        let key = self.store.text(first, Text::Key);
+        let torn = self.torn.count(self.store.symbol(first.tool), key);
         let mut judged = Judged {
+            has_torn_record: torn > 0,
             start,
             records: members.len() as u32,
             calls: missing.saturating_add(members.len() as u64),
@@ -67,16 +85,18 @@ impl<'a> Judge<'a> {
         }
 
         let tally = self.tally(rows());
-        let keyed = self.store.text(first, Text::Key).is_some();
         let acted = tally.acted_ids + tally.acted_without_id;
         // With a key, a success may be a silent replay. Without one it cannot, and an id seen
         // twice may be that of an object that was changed twice.
-        let (surely_acted, possibly_acted) =
-            if keyed { (0, acted) } else { (acted, tally.acted_records) };
+        let (surely_acted, possibly_acted) = match key {
+            Some(_) => (0, acted + tally.doubtful),
+            None => (acted - tally.possible_wrappers, tally.acted_records + tally.unknown_records),
+        };
+        let inside: u64 = members.iter().filter_map(|row| self.keyless_inside.get(row)).sum();
         judged.at_least = tally.done_ids.max(tally.done.into()).max(surely_acted);
         judged.at_most =
-            judged.at_least.max(missing.saturating_add(tally.doubtful + possibly_acted));
-        if keyed && judged.at_most > 1 && self.key_was_honoured(first, rows()) {
+            judged.at_least.max(missing.saturating_add(torn + possibly_acted.max(inside)));
+        if key.is_some() && judged.at_most > 1 && self.key_was_honoured(first, rows()) {
             judged.at_most = judged.at_least.max(1);
         }
 
@@ -100,17 +120,24 @@ impl<'a> Judge<'a> {
         self.ids.clear();
         for row in rows {
             tally.acted_records += u64::from(row.effect == Effect::Acted);
+            tally.unknown_records += u64::from(row.effect == Effect::Unknown);
             tally.done |= row.effect.is_done();
             match (self.store.text(row, Text::ExternalId), row.effect) {
-                (Some(id), effect) => self.ids.push((id, effect)),
-                (None, Effect::Acted) => tally.acted_without_id += 1,
+                (Some(id), _) => self.ids.push((id, row)),
+                (None, Effect::Acted) => {
+                    tally.acted_without_id += 1;
+                    tally.possible_wrappers += u64::from(row.may_be_wrapper);
+                }
                 (None, Effect::Unknown) => tally.doubtful += 1,
                 (None, Effect::Replayed | Effect::None) => {}
             }
         }
         self.ids.sort_unstable_by_key(|(id, _)| *id);
         for same_id in self.ids.chunk_by(|(a, _), (b, _)| a == b) {
-            let has = |wanted| same_id.iter().any(|&(_, effect)| effect == wanted);
+            let has = |wanted| same_id.iter().any(|(_, row)| row.effect == wanted);
+            let is_sure =
+                same_id.iter().any(|(_, row)| row.effect == Effect::Acted && !row.may_be_wrapper);
+            tally.possible_wrappers += u64::from(has(Effect::Acted) && !is_sure);
             tally.acted_ids += u64::from(has(Effect::Acted));
             tally.done_ids += u64::from(has(Effect::Acted) || has(Effect::Replayed));
             tally.doubtful += u64::from(has(Effect::Unknown) && !has(Effect::Acted));

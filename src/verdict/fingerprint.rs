@@ -9,17 +9,40 @@ use crate::json::{self, Scanner};
 use crate::privacy::{SHORTEST_CUT, sha256_hex};
 use crate::record::CUT_PREFIX;
 
-/// Equal for equal JSON values: key order is nothing, and 250 equals 250.0.
+/// A Collector keeps this many digits of a number, and this many levels of nesting.
+const DIGITS_IN_TRANSIT: usize = 15;
+const DEPTH_IN_TRANSIT: u32 = 24;
+
+/// Equal for equal JSON values: the order of keys does not matter, and 250 equals 250.0.
 pub(super) type Fingerprint = NonZeroU64;
 
-pub(super) fn of_json(json: &str) -> Option<Fingerprint> {
-    value(&mut Scanner::new(json)).map(non_zero)
+#[derive(Clone, Copy)]
+pub(super) struct Fingerprints {
+    pub(super) exact: Fingerprint,
+    /// Also equal for a value and what a Collector makes of it.
+    pub(super) rough: u64,
+    /// Of an object's keys alone.
+    pub(super) names: u64,
 }
 
-/// Of the named members only, if the object has any of them.
-pub(super) fn of_members(object: &str, names: &[String]) -> Option<Fingerprint> {
-    let member = |name: &String| Some(hash(of_json(json::member(object, name)?)?.get(), name));
-    names.iter().filter_map(member).reduce(u64::wrapping_add).map(non_zero)
+pub(super) fn of_json(json: &str) -> Option<Fingerprint> {
+    Walk::default().value(&mut Scanner::new(json), 0).map(non_zero)
+}
+
+pub(super) fn all_of_json(json: &str) -> Option<Fingerprints> {
+    let mut walk = Walk::default();
+    let exact = walk.value(&mut Scanner::new(json), 0)?;
+    let rough = match walk.met_fragile_value {
+        true => Walk { is_rough: true, ..Walk::default() }.value(&mut Scanner::new(json), 0)?,
+        false => exact,
+    };
+    Some(Fingerprints { exact: non_zero(exact), rough, names: walk.names })
+}
+
+/// Of these members of an object, if there is any.
+pub(super) fn of_members(members: &[(&str, &str)]) -> Option<Fingerprint> {
+    let each = members.iter().filter_map(|(name, value)| Some(hash(of_json(value)?.get(), name)));
+    each.reduce(u64::wrapping_add).map(non_zero)
 }
 
 /// Of several parts, wide enough that two actions never meet by chance.
@@ -34,49 +57,93 @@ pub(super) fn of_parts(scratch: &mut Vec<u8>, parts: &[&[u8]]) -> u128 {
 
 pub(super) fn hash(seed: u64, bytes: impl AsRef<[u8]>) -> u64 {
     // Mixed in afterwards: a seeded hash of a long text derives a whole new secret.
-    let both = u128::from(seed) << 64 | u128::from(XxHash3_64::oneshot(bytes.as_ref()));
-    XxHash3_64::oneshot(&both.to_le_bytes())
+    mix(seed, XxHash3_64::oneshot(bytes.as_ref()))
+}
+
+pub(super) fn mix(a: u64, b: u64) -> u64 {
+    XxHash3_64::oneshot(&(u128::from(a) << 64 | u128::from(b)).to_le_bytes())
 }
 
 fn non_zero(hash: u64) -> Fingerprint {
     NonZeroU64::new(hash).unwrap_or(NonZeroU64::MIN)
 }
 
-fn value(scanner: &mut Scanner<'_>) -> Option<u64> {
-    let first = scanner.peek()?;
-    let mut combined = u64::from(first);
-    match first {
-        // One attempt's string may have been cut and another's not, so long ones go by digest.
-        b'{' if scanner.rest().starts_with(CUT_PREFIX) => {
-            let marker = scanner.value()?;
-            combined =
-                hash(0, json::member(marker, "$cut.sha256").unwrap_or(marker).trim_matches('"'));
-        }
-        b'"' => {
-            let string = scanner.string()?;
-            combined = match string.text() {
-                text if text.len() > SHORTEST_CUT / 2 => hash(0, sha256_hex(&text)),
-                text => hash(combined, &*text),
-            };
-        }
-        b'{' => scanner.object(|scanner, key| {
-            combined = combined.wrapping_add(hash(value(scanner)?, &*key.text()));
-            Some(())
-        })?,
-        b'[' => scanner.array(|scanner| {
-            combined = hash(combined, value(scanner)?.to_le_bytes());
-            Some(())
-        })?,
-        _ => {
-            let text = scanner.value()?;
-            combined = match Decimal::parse(text) {
-                Some(number) => {
-                    let scale = number.exponent.cast_unsigned() << 1 | u64::from(number.negative);
-                    hash(scale << 8 | u64::from(b'0'), &*number.digits)
+#[derive(Default)]
+struct Walk {
+    is_rough: bool,
+    /// A Collector may round that value, or turn it into text.
+    met_fragile_value: bool,
+    names: u64,
+}
+
+impl Walk {
+    fn value(&mut self, scanner: &mut Scanner<'_>, depth: u32) -> Option<u64> {
+        let first = scanner.peek()?;
+        self.met_fragile_value |= depth == DEPTH_IN_TRANSIT;
+        let mut combined = u64::from(first);
+        match first {
+            _ if self.is_rough && depth == DEPTH_IN_TRANSIT => return scanner.value().map(|_| 0),
+            // One attempt's string may have been cut and another's not, so long ones go by digest.
+            b'{' if scanner.rest().starts_with(CUT_PREFIX) => {
+                let marker = scanner.value()?;
+                let digest = json::member(marker, "$cut.sha256").unwrap_or(marker);
+                combined = hash(0, digest.trim_matches('"'));
+            }
+            b'"' => combined = self.text(&scanner.string()?.text()),
+            b'{' => scanner.object(|scanner, key| {
+                let name = XxHash3_64::oneshot(key.text().as_bytes());
+                if depth == 0 {
+                    self.names = self.names.wrapping_add(name);
                 }
-                None => hash(1, text),
-            };
+                combined = combined.wrapping_add(mix(self.value(scanner, depth + 1)?, name));
+                Some(())
+            })?,
+            b'[' => scanner.array(|scanner| {
+                combined = mix(combined, self.value(scanner, depth + 1)?);
+                Some(())
+            })?,
+            _ => {
+                let text = scanner.value()?;
+                combined = match Decimal::parse(text) {
+                    Some(number) => {
+                        self.rounded(text, &number).unwrap_or_else(|| of_number(&number))
+                    }
+                    None => hash(1, text),
+                };
+            }
+        }
+        Some(combined)
+    }
+
+    fn text(&mut self, text: &str) -> u64 {
+        let may_be_number = text.starts_with(|c: char| c == '-' || c.is_ascii_digit());
+        if may_be_number
+            && let Some(number) = Decimal::parse(text)
+            && let Some(rounded) = self.rounded(text, &number)
+        {
+            return rounded;
+        }
+        if text.len() > SHORTEST_CUT / 2 {
+            hash(0, sha256_hex(text))
+        } else {
+            hash(b'"'.into(), text)
         }
     }
-    Some(combined)
+
+    /// In a rough walk, the hash of a number that a float may not hold.
+    fn rounded(&mut self, text: &str, number: &Decimal<'_>) -> Option<u64> {
+        let is_fragile = number.digits.len() > DIGITS_IN_TRANSIT
+            || number.exponent.unsigned_abs() > f64::MAX_10_EXP as u64 / 2;
+        self.met_fragile_value |= is_fragile;
+        if !(is_fragile && self.is_rough) {
+            return None;
+        }
+        let float = format!("{:e}", text.parse::<f64>().ok()?);
+        Some(Decimal::parse(&float).map_or(0, |float| of_number(&float)))
+    }
+}
+
+fn of_number(number: &Decimal<'_>) -> u64 {
+    let scale = number.exponent.cast_unsigned() << 1 | u64::from(number.negative);
+    hash(scale << 8 | u64::from(b'0'), &*number.digits)
 }

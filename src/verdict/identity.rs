@@ -1,3 +1,24 @@
+//! Which records make one action.
+
+use super::fingerprint::{self, Fingerprint};
+use crate::Record;
+
+/// A hash of what all records of this one's action share, if there is such a thing.
+///
+/// `arguments` is `None` where calls that look alike may have differed in what was redacted.
+pub(super) fn shared(
+    scratch: &mut Vec<u8>,
+    record: &Record,
+    arguments: Option<Fingerprint>,
+) -> Option<u128> {
+    let tool = record.tool().unwrap_or_default().as_bytes();
+    if let Some(key) = record.idempotency_key() {
+        return Some(fingerprint::of_parts(scratch, &[tool, key.as_bytes()]));
+    }
+    let (run, node) = (record.run_id()?.as_bytes(), record.node().unwrap_or_default().as_bytes());
+    Some(fingerprint::of_parts(scratch, &[tool, run, node, &arguments?.get().to_le_bytes()]))
+}
+
 /// A row, and 96 bits of what all rows of its action share. Among ten million actions, two meet by
 /// chance less than once in 10^15 reports.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -1,54 +1,78 @@
 use std::collections::BTreeMap;
 use std::fmt;
 use std::num::NonZeroU64;
+use std::time::SystemTime;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::bounds::{Judge, Judged};
+use super::damage::TornRecords;
 use super::fingerprint::{self, Fingerprint};
-use super::identity::Identity;
+use super::identity::{self, Identity};
+use super::kept::Kept;
+use super::nesting::Nesting;
 use super::rows::{Compact, Row, RowId, Store, Symbol, Text};
-use super::wrappers::Wrappers;
-use super::{Report, Rules, lookalikes, sequence};
-use crate::record::{CUT_PREFIX, Micros, REDACTED, split_id};
-use crate::{Effect, Record};
+use super::{Damage, Report, Rules, copies, gaps, lookalikes};
+use crate::privacy::may_hide_a_difference;
+use crate::record::{CUT_PREFIX, Micros, split_id};
+use crate::{Effect, Record, json};
 
 /// Collects records, in any order, to be judged together.
 ///
 /// It keeps about 150 bytes of each, however large its arguments.
 pub struct Ledger {
     rules: Rules,
-    keep_records: bool,
     store: Store,
     rows: Vec<Row>,
     /// By row, where the rules compare only some arguments.
     some_arguments: Vec<Option<Fingerprint>>,
     /// By row. Sorting them once is quicker than a hash map of a million keys.
     identities: Vec<Identity>,
-    wrappers: Wrappers,
+    nesting: Nesting,
+    damage: Vec<Damage>,
+    running: HashMap<String, SystemTime>,
+    /// By the names that the rules compare: whether any record has that argument.
+    same_seen: Vec<bool>,
     read_only: HashMap<Symbol, bool>,
     scratch: Vec<u8>,
+    line: String,
 }
 
 impl Ledger {
     /// An empty ledger.
     pub fn new(rules: Rules) -> Self {
+        Self::keeping(rules, Kept::Nothing)
+    }
+
+    fn keeping(rules: Rules, kept: Kept) -> Self {
         Self {
+            same_seen: vec![false; rules.same.len()],
             rules,
-            keep_records: false,
-            store: Store::new(),
+            store: Store::new(kept),
             rows: Vec::new(),
             some_arguments: Vec::new(),
             identities: Vec::new(),
-            wrappers: Wrappers::default(),
+            nesting: Nesting::default(),
+            damage: Vec::new(),
+            running: HashMap::default(),
             read_only: HashMap::default(),
             scratch: Vec::new(),
+            line: String::new(),
         }
     }
 
     /// An empty ledger that also keeps each record whole, for [`Call::record`](super::Call::record).
     pub fn keeping_records(rules: Rules) -> Self {
-        Self { keep_records: true, ..Self::new(rules) }
+        Self::keeping(rules, Kept::Records)
+    }
+
+    /// An empty ledger that also keeps these fields of each record, for
+    /// [`Call::value`](super::Call::value) and for [comparisons](super::Export::with_comparison).
+    pub fn keeping_values(
+        rules: Rules,
+        fields: impl IntoIterator<Item = impl Into<String>>,
+    ) -> Self {
+        Self::keeping(rules, Kept::Values(fields.into_iter().map(Into::into).collect()))
     }
 
     /// Adds the record of a call that has ended.
@@ -61,29 +85,45 @@ impl Ledger {
         self.push(record, true);
     }
 
+    /// Adds text that bears a record's marks and gave no record.
+    pub fn add_damage(&mut self, damage: Damage) {
+        self.damage.push(damage);
+    }
+
+    /// Says that a writer was still running when its records were read. Of the calls that it began
+    /// from then on only some were read, so the holes between them are no [gaps](super::Gap).
+    pub fn add_running_writer(&mut self, writer: &str, read_at: SystemTime) {
+        self.running.insert(writer.to_owned(), read_at);
+    }
+
     fn push(&mut self, record: &Record, open: bool) {
         let (tool, node, outcome) =
             self.rows.last().map(|last| (last.tool, last.node, last.outcome)).unwrap_or_default();
         let tool = self.store.intern(record.tool(), tool);
         let read_only = record.is_read_only() || self.is_declared_read_only(tool, record);
-        let arguments = record.arguments().and_then(fingerprint::of_json);
-        if !self.rules.same.is_empty() {
-            let some =
-                record.arguments().and_then(|all| fingerprint::of_members(all, &self.rules.same));
-            self.some_arguments.push(some.or(arguments));
-        }
+        let prints = record.arguments().and_then(fingerprint::all_of_json);
+        let arguments = prints.map(|prints| prints.exact);
+        let hides_something = record.arguments().is_some_and(may_hide_a_difference);
+        let may_differ_unseen =
+            self.note_same_arguments(record, arguments).unwrap_or(hides_something);
         if let Some(parent) =
             record.parent_id().filter(|&parent| Some(parent) != record.record_id())
         {
             let parent = self.row_id(parent);
-            self.wrappers.add_child(parent, tool, self.rows.len());
+            self.nesting.add_child(parent, tool, self.rows.len());
         }
-        let identity = self.identity(record, arguments);
-        let line = self.keep_records.then(|| record.to_string());
-        let texts =
-            [record.idempotency_key(), record.run_id(), record.external_id(), line.as_deref()];
+        let identity =
+            identity::shared(&mut self.scratch, record, arguments.filter(|_| !hides_something));
+        let id = record.record_id().map(|id| self.row_id(id)).unwrap_or_default();
+        self.store.kept.write(&mut self.line, record);
+        let texts = [
+            record.idempotency_key(),
+            record.run_id(),
+            record.external_id(),
+            Some(self.line.as_str()),
+        ];
         let row = Row {
-            id: record.record_id().map(|id| self.row_id(id)).unwrap_or_default(),
+            id,
             tool,
             node: self.store.intern(record.node(), node),
             outcome: self.store.intern(record.outcome(), outcome),
@@ -92,14 +132,43 @@ impl Ledger {
             attempt: Compact::unsigned(record.attempt),
             started_at: Compact::new(record.started_at.map(Micros::get)),
             duration_ms: Compact::unsigned(record.duration_ms),
-            effect: if read_only { Effect::None } else { self.rules.vocabulary.effect_of(record) },
+            details: details(record, prints.map_or(0, |prints| prints.rough)),
+            argument_names: prints.map_or(0, |prints| prints.names as u16),
+            effect: match self.rules.vocabulary.effect_of(record) {
+                _ if read_only => Effect::None,
+                // It may yet try again.
+                Effect::None if open => Effect::Unknown,
+                effect => effect,
+            },
             open,
+            interrupted: record.is_interrupted(),
+            has_call_id: record.call_id().is_some(),
+            may_be_wrapper: false,
+            may_differ_unseen,
             read_only,
             is_cut: record.arguments().is_some_and(|arguments| arguments.contains(CUT_PREFIX)),
             stands_alone: identity.is_none(),
         };
         self.identities.push(Identity::new(identity, self.rows.len() as u32));
         self.rows.push(row);
+    }
+
+    /// Where the rules name some of the record's arguments, says whether those hide a difference.
+    fn note_same_arguments(&mut self, record: &Record, all: Option<Fingerprint>) -> Option<bool> {
+        if self.rules.same.is_empty() {
+            return None;
+        }
+        let mut members = Vec::new();
+        for (name, seen) in self.rules.same.iter().zip(&mut self.same_seen) {
+            if let Some(value) = record.arguments().and_then(|all| json::member(all, name)) {
+                members.push((name.as_str(), value));
+                *seen = true;
+            }
+        }
+        self.some_arguments.push(fingerprint::of_members(&members).or(all));
+        let hides =
+            |(name, value): &(&str, &str)| may_hide_a_difference(&format!("{name}:{value}"));
+        (!members.is_empty()).then(|| members.iter().any(hides))
     }
 
     fn is_declared_read_only(&mut self, tool: Symbol, record: &Record) -> bool {
@@ -117,34 +186,23 @@ impl Ledger {
         }
     }
 
-    /// What all records of one action share, if this record has it.
-    fn identity(&mut self, record: &Record, arguments: Option<Fingerprint>) -> Option<u128> {
-        let tool = record.tool().unwrap_or_default().as_bytes();
-        if let Some(key) = record.idempotency_key() {
-            return Some(fingerprint::of_parts(&mut self.scratch, &[tool, key.as_bytes()]));
-        }
-        // Calls that look alike may have differed in what was redacted.
-        record.arguments().filter(|arguments| !arguments.contains(REDACTED))?;
-        let (run, node) =
-            (record.run_id()?.as_bytes(), record.node().unwrap_or_default().as_bytes());
-        Some(fingerprint::of_parts(
-            &mut self.scratch,
-            &[tool, run, node, &arguments?.get().to_le_bytes()],
-        ))
-    }
-
     /// Gives each action its verdict.
     pub fn judge(self) -> Report {
-        let Self { rules, store, rows, some_arguments, wrappers, identities, .. } = self;
+        let Self { rules, store, mut rows, some_arguments, nesting, identities, damage, .. } = self;
         let (action_of, count) = Identity::actions(identities);
-        let (mut order, gaps) = sequence::without_copies(&rows, &store);
+        let mut order = copies::without_copies(&rows, &store);
         let records = order.len() as u64;
-        order.retain(|&row| !wrappers.is_wrapper(&rows[row as usize], &rows, &store));
+        let (mut gaps, writers) = gaps::find(&order, &rows, &store);
+        gaps.retain(|gap| {
+            self.running.get(gap.writer()).is_none_or(|&read_at| !gap.is_after(read_at))
+        });
+        let keyless_inside = nesting.settle(&mut order, &mut rows, &store);
         let in_time = |a: u32, b: u32| in_time_order(&rows[a as usize], &rows[b as usize], &store);
         // Actions go by their first row, so a stable sort finds long sorted runs.
         order.sort_by_key(|&row| action_of[row as usize]);
 
-        let mut judge = Judge::new(&rows, &store, &rules);
+        let torn = TornRecords::among(&damage);
+        let mut judge = Judge::new(&rows, &store, &rules, &torn, &keyless_inside);
         let mut actions: Vec<Judged> = Vec::with_capacity(count);
         let mut start = 0;
         for members in order.chunk_by_mut(|&a, &b| action_of[a as usize] == action_of[b as usize]) {
@@ -157,24 +215,42 @@ impl Ledger {
         let compared = |row: u32| {
             some_arguments.get(row as usize).copied().unwrap_or(rows[row as usize].arguments)
         };
-        lookalikes::warn(&mut actions, &order, &rows, &store, compared, rules.repeat_window);
+        let alike_but_redacted =
+            lookalikes::warn(&mut actions, &order, &rows, &store, compared, rules.repeat_window);
 
+        let judged_rows = order.iter().map(|&row| &rows[row as usize]);
         Report {
             records,
             copies: rows.len() as u64 - records,
-            unmapped_outcomes: unmapped_outcomes(
-                order.iter().map(|&row| &rows[row as usize]),
-                &store,
-                &rules,
-            ),
-            exported_ids: HashMap::default(),
+            writers,
+            alike_but_redacted,
+            unmapped_outcomes: unmapped_outcomes(judged_rows, &store, &rules),
+            unmatched_rules: rules.unmatched(&tools(&rows, &store), &self.same_seen),
+            exported: HashMap::default(),
+            reconciliations: Vec::new(),
             store,
             rows,
             order,
             actions,
             gaps,
+            damage,
         }
     }
+}
+
+/// Trace ids are left out, since the way to a Collector may add them.
+fn details(record: &Record, arguments: u64) -> u32 {
+    let fields = record.fields().and_then(fingerprint::all_of_json).map(|fields| fields.rough);
+    let texts = [record.error(), record.parent_id(), record.call_id()].into_iter().flatten();
+    let texts = texts.filter(|text| !text.starts_with(CUT_PREFIX));
+    texts.fold(arguments ^ fields.unwrap_or(0).rotate_left(1), fingerprint::hash) as u32
+}
+
+/// Each tool, with whether it was called with a key.
+fn tools<'a>(rows: &[Row], store: &'a Store) -> Vec<(&'a str, bool)> {
+    let tools: HashSet<_> =
+        rows.iter().map(|row| (row.tool, store.text(row, Text::Key).is_some())).collect();
+    tools.into_iter().map(|(tool, keyed)| (store.symbol(tool).unwrap_or_default(), keyed)).collect()
 }
 
 /// A total order on what a report shows, so that the order of the input leaves no trace.
@@ -185,7 +261,7 @@ fn in_time_order(a: &Row, b: &Row, store: &Store) -> std::cmp::Ordering {
         let ending =
             (store.symbol(row.outcome), store.text(row, Text::ExternalId), row.duration_ms);
         let id = (store.symbol(row.id.writer), row.id.sequence);
-        (action, row.attempt, place, id, ending, row.arguments, row.effect as u8)
+        (action, row.attempt, place, id, ending, row.arguments, row.effect as u8, row.details)
     };
     a.started_at.cmp(&b.started_at).then_with(|| rest(a).cmp(&rest(b)))
 }

@@ -26,6 +26,7 @@ struct Alike {
     started_at: Option<i64>,
 }
 
+/// Says how many actions look like another, and may have differed from it in a redacted value.
 pub(super) fn warn(
     actions: &mut [Judged],
     order: &[u32],
@@ -33,7 +34,7 @@ pub(super) fn warn(
     store: &Store,
     arguments: impl Fn(u32) -> Option<Fingerprint>,
     window: Duration,
-) {
+) -> u64 {
     let mut candidates = Vec::with_capacity(order.len());
     for (judged, action) in actions.iter().zip(0..).filter(|(judged, _)| judged.at_most > 0) {
         candidates.extend(judged.members(order).iter().filter_map(|&row| {
@@ -46,8 +47,13 @@ pub(super) fn warn(
     let window = u64::try_from(window.as_micros()).unwrap_or(u64::MAX);
     let mut alike = Vec::new();
     let mut nearby = Nearby::default();
+    let mut uncompared = 0;
     for same_deed in candidates.chunk_by(|a, b| a.deed == b.deed) {
         if same_deed[0].action == same_deed[same_deed.len() - 1].action {
+            continue;
+        }
+        if same_deed.iter().any(|call| rows[call.row as usize].may_differ_unseen) {
+            uncompared += same_deed.chunk_by(|a, b| a.action == b.action).count() as u64;
             continue;
         }
         alike.clear();
@@ -60,6 +66,7 @@ pub(super) fn warn(
         warn_of_changed_keys(actions, &mut alike);
         warn_of_repeats(actions, &mut alike, window, &mut nearby);
     }
+    uncompared
 }
 
 fn warn_of_changed_keys(actions: &mut [Judged], alike: &mut [Alike]) {

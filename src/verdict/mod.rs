@@ -24,29 +24,37 @@
 
 mod action;
 mod bounds;
+mod concern;
+mod copies;
+mod damage;
+mod findings;
 mod fingerprint;
+mod gaps;
 mod identity;
+mod kept;
 mod ledger;
 mod lookalikes;
 mod names;
+mod nesting;
 mod reconcile;
 mod report;
 mod rows;
 mod rules;
-mod sequence;
-mod wrappers;
 
 use std::borrow::Borrow;
 
 pub use action::{Action, Call};
+pub use concern::Concern;
+pub use damage::Damage;
+pub use findings::{Finding, Subject};
+pub use gaps::Gap;
 pub use ledger::Ledger;
 pub use names::{Verdict, Warning};
 pub use reconcile::{
-    Difference, Export, ExportRow, IdStatus, ReconcileError, ReconciledId, Reconciliation,
+    Absence, Difference, Export, ExportRow, IdStatus, ReconcileError, ReconciledId, Reconciliation,
 };
 pub use report::Report;
-pub use rules::Rules;
-pub use sequence::Gap;
+pub use rules::{Rules, Unmatched};
 
 use crate::Record;
 

@@ -1,5 +1,7 @@
 use std::fmt;
 
+use super::Concern;
+
 /// How many times an action happened, as far as the records can say.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -17,6 +19,10 @@ pub enum Verdict {
 }
 
 impl Verdict {
+    /// Every verdict, the settled ones first.
+    pub const ALL: &[Self] =
+        &[Self::Once, Self::Never, Self::Duplicated, Self::AtLeastOnce, Self::Unknown];
+
     pub(super) fn of(at_least: u64, at_most: u64) -> Self {
         match (at_least, at_most) {
             (0, 0) => Self::Never,
@@ -27,20 +33,24 @@ impl Verdict {
         }
     }
 
+    pub(super) fn concern(self) -> Option<Concern> {
+        Some(match self {
+            Self::Once => return None,
+            Self::Never => Concern::Never,
+            Self::Duplicated => Concern::Duplicated,
+            Self::AtLeastOnce => Concern::AtLeastOnce,
+            Self::Unknown => Concern::Unknown,
+        })
+    }
+
     /// True for all but `once` and `never`.
     pub fn needs_attention(self) -> bool {
-        !matches!(self, Self::Never | Self::Once)
+        self.concern().is_some_and(Concern::needs_attention)
     }
 
     /// The name that reports use.
     pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Never => "never",
-            Self::Once => "once",
-            Self::Duplicated => "duplicated",
-            Self::AtLeastOnce => "at_least_once",
-            Self::Unknown => "unknown",
-        }
+        self.concern().map_or("once", Concern::as_str)
     }
 }
 
@@ -64,10 +74,13 @@ pub enum Warning {
     InFlight,
     /// The record has no key, and no run and whole arguments to group it by, so it stands alone.
     Unidentified,
+    /// It acted with no id, and a complete export has nothing for it.
+    OnlyInRecords,
 }
 
 impl Warning {
-    const ALL: [Self; 7] = [
+    /// Every warning.
+    pub const ALL: &[Self] = &[
         Self::KeyChanged,
         Self::Repeated,
         Self::ArgumentsChanged,
@@ -75,38 +88,44 @@ impl Warning {
         Self::MissingAttempts,
         Self::InFlight,
         Self::Unidentified,
+        Self::OnlyInRecords,
     ];
 
-    /// True for those that point to a duplicate, or to a call that was wrongly taken for one.
+    /// Whether it calls for someone to look, whatever the verdict.
     pub fn needs_attention(self) -> bool {
-        matches!(self, Self::KeyChanged | Self::Repeated | Self::ArgumentsChanged)
+        self.concern().needs_attention()
     }
 
     /// The name that reports use.
     pub fn as_str(self) -> &'static str {
+        self.concern().as_str()
+    }
+
+    pub(super) fn concern(self) -> Concern {
         match self {
-            Self::KeyChanged => "key_changed",
-            Self::Repeated => "repeated",
-            Self::ArgumentsChanged => "arguments_changed",
-            Self::NoExternalId => "no_external_id",
-            Self::MissingAttempts => "missing_attempts",
-            Self::InFlight => "in_flight",
-            Self::Unidentified => "unidentified",
+            Self::KeyChanged => Concern::KeyChanged,
+            Self::Repeated => Concern::Repeated,
+            Self::ArgumentsChanged => Concern::ArgumentsChanged,
+            Self::NoExternalId => Concern::NoExternalId,
+            Self::MissingAttempts => Concern::MissingAttempts,
+            Self::InFlight => Concern::InFlight,
+            Self::Unidentified => Concern::Unidentified,
+            Self::OnlyInRecords => Concern::OnlyInRecords,
         }
     }
 }
 
 /// A set of warnings.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Warnings(u8);
+pub(super) struct Warnings(u32);
 
 impl Warnings {
     pub(super) fn raise_if(&mut self, warning: Warning, holds: bool) {
-        self.0 |= u8::from(holds) << warning as u8;
+        self.0 |= u32::from(holds) << warning as u8;
     }
 
     pub(super) fn iter(self) -> impl Iterator<Item = Warning> {
-        Warning::ALL.into_iter().filter(move |&warning| self.0 >> warning as u8 & 1 == 1)
+        Warning::ALL.iter().copied().filter(move |&warning| self.0 >> warning as u8 & 1 == 1)
     }
 }
 

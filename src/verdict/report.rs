@@ -1,11 +1,15 @@
 use std::collections::BTreeMap;
 use std::fmt;
+use std::time::SystemTime;
 
 use foldhash::HashMap;
+use wildmatch::WildMatch;
 
+use super::action::in_order;
 use super::bounds::Judged;
+use super::reconcile::Exported;
 use super::rows::{Row, Store};
-use super::{Action, Gap};
+use super::{Action, Damage, Gap, Reconciliation, Unmatched};
 
 /// Every action with its verdict, and what was noticed about the records as a whole.
 pub struct Report {
@@ -14,8 +18,13 @@ pub struct Report {
     /// The rows, action by action.
     pub(super) order: Vec<u32>,
     pub(super) actions: Vec<Judged>,
-    /// Ids that only an export knew, by [`Judged::start`].
-    pub(super) exported_ids: HashMap<u32, Vec<String>>,
+    /// What exports added to an action, by [`Judged::start`].
+    pub(super) exported: HashMap<u32, Exported>,
+    pub(super) reconciliations: Vec<Reconciliation>,
+    pub(super) damage: Vec<Damage>,
+    pub(super) unmatched_rules: Vec<Unmatched>,
+    pub(super) writers: u64,
+    pub(super) alike_but_redacted: u64,
     pub(super) gaps: Vec<Gap>,
     pub(super) unmapped_outcomes: BTreeMap<String, u64>,
     pub(super) records: u64,
@@ -37,12 +46,60 @@ impl Report {
         self.actions = actions;
     }
 
+    /// The actions of these tools, with `*` and `?` as wildcards. No name at all means every tool.
+    pub fn actions_of<T: AsRef<str>>(
+        &self,
+        tools: &[T],
+    ) -> impl Iterator<Item = Action<'_>> + use<'_, T> {
+        let is_selected = of_tools(tools);
+        self.actions().filter(move |&action| is_selected(action))
+    }
+
+    /// Keeps only the [actions of these tools](Self::actions_of).
+    pub fn retain_tools(&mut self, tools: &[impl AsRef<str>]) {
+        if !tools.is_empty() {
+            self.retain(of_tools(tools));
+        }
+    }
+
+    /// Keeps only the actions and the gaps that may lie between these times.
+    pub fn retain_between(&mut self, since: Option<SystemTime>, until: Option<SystemTime>) {
+        if since.or(until).is_some() {
+            self.retain(|action| action.overlaps(since, until));
+            self.gaps.retain(|gap| {
+                let (start, end) = gap.between().map(|between| between.into_inner()).unzip();
+                in_order(since, end) && in_order(start, until)
+            });
+        }
+    }
+
+    /// How many writers the records came from. A process with the layer is one.
+    pub fn writers(&self) -> u64 {
+        self.writers
+    }
+
+    /// The text that bore a record's marks and gave no record.
+    pub fn damage(&self) -> &[Damage] {
+        &self.damage
+    }
+
+    /// The rules that applied to no record.
+    pub fn unmatched_rules(&self) -> &[Unmatched] {
+        &self.unmatched_rules
+    }
+
+    /// How many actions look like another and were not warned of, since a redacted value such as an
+    /// address may tell them apart.
+    pub fn alike_but_redacted(&self) -> u64 {
+        self.alike_but_redacted
+    }
+
     /// How many records were judged, copies apart.
     pub fn records(&self) -> u64 {
         self.records
     }
 
-    /// How many records were dropped because another had their `record_id`.
+    /// How many records were dropped as copies of another.
     pub fn copies(&self) -> u64 {
         self.copies
     }
@@ -56,6 +113,13 @@ impl Report {
     /// occurs.
     pub fn unmapped_outcomes(&self) -> impl Iterator<Item = (&str, u64)> {
         self.unmapped_outcomes.iter().map(|(outcome, count)| (outcome.as_str(), *count))
+    }
+}
+
+pub(super) fn of_tools<T: AsRef<str>>(tools: &[T]) -> impl Fn(Action<'_>) -> bool + use<T> {
+    let globs: Vec<_> = tools.iter().map(|glob| WildMatch::new(glob.as_ref())).collect();
+    move |action| {
+        globs.is_empty() || globs.iter().any(|glob| glob.matches(action.tool().unwrap_or_default()))
     }
 }
 

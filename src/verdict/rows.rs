@@ -5,6 +5,7 @@ use std::num::NonZeroU64;
 use foldhash::HashMap;
 
 use super::fingerprint::Fingerprint;
+use super::kept::Kept;
 use crate::Effect;
 
 /// A text that many records share. The empty text, which stands for none, is the default.
@@ -29,8 +30,18 @@ pub(super) struct Row {
     pub(super) attempt: Compact,
     pub(super) started_at: Compact,
     pub(super) duration_ms: Compact,
+    /// A hash of what no other field holds, by which to tell a copy from another call.
+    pub(super) details: u32,
+    /// A hash of the arguments' names.
+    pub(super) argument_names: u16,
     pub(super) effect: Effect,
     pub(super) open: bool,
+    /// It stands in for the record that its process did not live to write.
+    pub(super) interrupted: bool,
+    pub(super) has_call_id: bool,
+    pub(super) may_be_wrapper: bool,
+    /// Among the arguments that look-alikes are compared on, one is redacted and no credential.
+    pub(super) may_differ_unseen: bool,
     pub(super) read_only: bool,
     /// The size limit took some of its arguments.
     pub(super) is_cut: bool,
@@ -69,7 +80,7 @@ pub(super) enum Text {
     Key,
     RunId,
     ExternalId,
-    /// The whole record, where the ledger keeps them.
+    /// What is [`Kept`] of the record.
     Line,
 }
 
@@ -82,14 +93,15 @@ pub(super) struct Texts {
 }
 
 pub(super) struct Store {
+    pub(super) kept: Kept,
     text: String,
     symbols: Vec<Box<str>>,
     by_text: HashMap<Box<str>, Symbol>,
 }
 
 impl Store {
-    pub(super) fn new() -> Self {
-        Self { text: String::new(), symbols: vec!["".into()], by_text: HashMap::default() }
+    pub(super) fn new(kept: Kept) -> Self {
+        Self { kept, text: String::new(), symbols: vec!["".into()], by_text: HashMap::default() }
     }
 
     /// `likely` is tried first, since a record is often like the one before it.

@@ -15,6 +15,18 @@ pub struct Rules {
     pub(super) same: Vec<String>,
 }
 
+/// One of the [`Rules`] that applied to no record, and so may be mistyped.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Unmatched {
+    /// No tool has this name.
+    ReadOnly(String),
+    /// No tool of this name was called with a key.
+    TrustedKey(String),
+    /// No call has this argument.
+    SameArgument(String),
+}
+
 impl Default for Rules {
     fn default() -> Self {
         Self {
@@ -72,6 +84,20 @@ impl Rules {
     ) -> Self {
         self.same = names.into_iter().map(Into::into).collect();
         self
+    }
+
+    /// The rules that apply to none of these tools, each given with whether it had a key.
+    pub(super) fn unmatched(&self, tools: &[(&str, bool)], same_seen: &[bool]) -> Vec<Unmatched> {
+        let misses = |glob: &WildMatch, needs_key: bool| {
+            !tools.iter().any(|&(tool, has_key)| glob.matches(tool) && (has_key || !needs_key))
+        };
+        let read_only = self.read_only.iter().filter(|glob| misses(glob, false));
+        let trusted = self.trusted.iter().filter(|(glob, _)| misses(glob, true));
+        let same = self.same.iter().zip(same_seen).filter(|(_, seen)| !**seen);
+        (read_only.map(|glob| Unmatched::ReadOnly(glob.to_string())))
+            .chain(trusted.map(|(glob, _)| Unmatched::TrustedKey(glob.to_string())))
+            .chain(same.map(|(name, _)| Unmatched::SameArgument(name.clone())))
+            .collect()
     }
 
     pub(super) fn key_lifetime(&self, tool: &str) -> Option<Duration> {

@@ -46,6 +46,9 @@ fn with_no_key_every_success_counts() {
     check([sent(1), sent(2)], &["2 2..2 duplicated no_external_id !"]);
     let updated = |attempt| keyless("updated", "account-1").attempt(attempt);
     check([updated(1), updated(2)], &["2 1..2 at_least_once !"]);
+    let timeout = || keyless("timeout", "account-1");
+    check([timeout().attempt(1), updated(2)], &["2 1..2 at_least_once !"]);
+    check([timeout(), timeout()], &["2 0..2 unknown !"]);
 }
 
 #[test]
@@ -84,7 +87,7 @@ fn a_record_with_nothing_to_group_it_by_stands_alone() {
     let unknown = |id| keyless("created", id).arguments(&json!(null));
     check([unknown("i1"), unknown("i2")], &["1 1..1 once unidentified"; 2]);
     let redacted = |id| keyless("created", id).arguments(&json!({"card_number": "[redacted]"}));
-    check([redacted("i1"), redacted("i2")], &["1 1..1 once key_changed unidentified !"; 2]);
+    check([redacted("i1"), redacted("i2")], &["1 1..1 once unidentified"; 2]);
 }
 
 #[test]

@@ -1,7 +1,10 @@
-//! What record ids add: copies, gaps, open calls and enclosing calls.
+//! What record ids add: copies, gaps and open calls.
 
-use tracing_tool_audit::RecordBuilder;
+use std::time::Duration;
+
+use serde_json::json;
 use tracing_tool_audit::verdict::{Ledger, Rules, judge};
+use tracing_tool_audit::{Effect, Record, RecordBuilder, Vocabulary};
 
 use crate::calls::*;
 
@@ -40,33 +43,64 @@ fn an_open_call_may_act_and_its_final_record_wins() {
 }
 
 #[test]
-fn a_framework_s_span_around_the_attempts_of_the_same_tool_is_left_out() {
-    let around = || keyless("success", "").record_id("w-1");
-    let inside = || call(1, "rejected", "").record_id("w-2").parent_id("w-1");
-    check([around(), inside()], &["1 0..0 never"]);
-    check(
-        [around().external_id("i1"), inside().outcome("created").external_id("i1")],
-        &["1 1..1 once"],
-    );
-    check([around().tool("agent"), inside()], &["1 1..1 once no_external_id", "1 0..0 never"]);
+fn records_that_share_an_id_and_differ_are_different_calls() {
+    let sent = || call(1, "sent", "").record_id("w-1").started_at(minute(1));
+    check([sent().external_id("i1"), sent().external_id("i2")], &["2 2..2 duplicated !"]);
+    for other_worker in [
+        sent().started_at(minute(2)),
+        sent().duration(Duration::from_millis(7)),
+        sent().run_id("run-2"),
+        sent().fields(&json!({"pid": 7})),
+        sent().outcome("timeout"),
+        sent().outcome("interrupted").started_at(minute(2)),
+    ] {
+        check([sent(), other_worker], &["2 1..2 at_least_once no_external_id !"]);
+    }
+    let other_order = sent().arguments(&json!({"account": "B"}));
+    check([sent(), other_order], &["2 1..2 at_least_once arguments_changed no_external_id !"]);
 }
 
 #[test]
-fn a_call_whose_span_was_still_entered_during_the_next_is_not_left_out() {
-    let next = || call(1, "created", "i2").record_id("w-2").parent_id("w-1");
-    check([call(1, "created", "i1").record_id("w-1"), next()], &["2 2..2 duplicated !"]);
-    let other_key = call(1, "timeout", "").idempotency_key("a").record_id("w-1");
-    check([other_key, next()], &["1 0..1 unknown key_changed !", "1 1..1 once key_changed !"]);
+fn what_a_collector_does_to_a_record_leaves_it_a_copy() {
+    let deep = |inner: &str| format!("{}{inner}{}", "[".repeat(24), "]".repeat(24));
+    for (sent, arrived) in [
+        (r#"{"a":250.0,"b":"\u00e9"}"#.to_owned(), r#"{"b":"é","a":250}"#.to_owned()),
+        ("[12345678901234567890123]".into(), r#"["12345678901234567890123"]"#.into()),
+        ("[9007199254740993]".into(), "[9007199254740992]".into()),
+        (deep("[1]"), deep(r#""[1]""#)),
+    ] {
+        let record = |value, more| {
+            let line = format!(
+                r#"{{"tool_audit":1,"record_id":"w-1","arguments":{value},"fields":{value}{more}}}"#
+            );
+            line.parse::<Record>().unwrap()
+        };
+        assert_eq!(
+            judge([record(&sent, ""), record(&arrived, r#","trace_id":"7""#)], Rules::new())
+                .copies(),
+            1,
+            "{sent}"
+        );
+    }
 }
 
 #[test]
-fn a_key_and_ids_that_only_the_enclosing_calls_have_still_show_a_duplicate() {
-    let around = |id, record_id| call(1, "success", id).record_id(record_id);
-    let inside =
-        |parent| keyless("created", "").arguments(&serde_json::Value::Null).parent_id(parent);
-    let alone = "1 1..1 once no_external_id unidentified";
-    check(
-        [around("i1", "w-1"), inside("w-1"), around("i2", "w-2"), inside("w-2")],
-        &[alone, alone, "2 2..2 duplicated !"],
-    );
+fn nothing_was_done_is_not_final_while_the_call_is_open_or_once_it_has_died() {
+    let words = Vocabulary::new().with_outcome("card declined", Effect::None);
+    let rules = || Rules::new().with_vocabulary(words.clone());
+    for outcome in ["rate limited", "card declined"] {
+        let mut ledger = Ledger::new(rules());
+        ledger.add_open(&call(1, outcome, "").build());
+        assert_eq!(
+            ledger.judge().actions().map(summary).collect::<Vec<_>>(),
+            ["1 0..1 unknown in_flight !"]
+        );
+        for how in ["panicked", "interrupted"] {
+            check_by(
+                rules(),
+                [call(1, outcome, "").fields(&json!({"unfinished": how}))],
+                &["1 0..1 unknown !"],
+            );
+        }
+    }
 }

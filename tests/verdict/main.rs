@@ -1,8 +1,10 @@
 //! Verdicts and warnings, from records alone.
 
+mod absence;
 mod bounds;
 mod calls;
 mod ids;
+mod nesting;
 mod reconcile;
 mod simulated;
 #[path = "../support/simulation.rs"]

@@ -1,10 +1,10 @@
-use fastrand::Rng;
 use serde_json::json;
 use tracing_tool_audit::RecordBuilder;
-use tracing_tool_audit::verdict::{Export, ExportRow, Ledger, ReconcileError, Rules, judge};
+use tracing_tool_audit::verdict::{
+    Concern, Export, ExportRow, Ledger, ReconcileError, Rules, judge,
+};
 
 use crate::calls::*;
-use crate::simulation::{GUARDS, play};
 
 fn rows<const N: usize>(rows: [(&str, &str); N]) -> Export {
     Export::new(rows.map(|(id, key)| ExportRow::new(id).with_idempotency_key(key)))
@@ -47,28 +47,18 @@ fn every_id_gets_its_status() {
 }
 
 #[test]
-fn absence_proves_nothing_unless_the_export_is_complete() {
-    let timeout = || [call(1, "timeout", "").started_at(minute(10))];
-    let complete = |export: Export| export.with_complete(true).with_until(minute(10));
-    let verdict = |calls, export| joined(calls, export).unwrap().remove(0);
-    assert_eq!(verdict(timeout(), rows([])), "1 0..1 unknown !");
-    assert_eq!(verdict(timeout(), complete(rows([("x", "another key")]))), "1 0..0 never");
+fn one_report_can_meet_several_exports() {
+    let calls = [call(1, "timeout", ""), call(1, "timeout", "").tool("mail")];
+    let mut report = judge(calls.map(RecordBuilder::build), Rules::new());
+    report.add_export(&rows([("i1", "k")]).with_tool("bill")).unwrap();
+    report.add_export(&rows([("m1", "k"), ("m2", "")]).with_tool("mail")).unwrap();
+    report.add_export(&rows([("i2", "k")]).with_tool("bill")).unwrap();
     assert_eq!(
-        joined(timeout(), rows([]).with_complete(true)),
-        Err(ReconcileError::CompleteUntilWhen)
+        report.actions().map(summary).collect::<Vec<_>>(),
+        ["1 2..2 duplicated !", "1 1..1 once"]
     );
-
-    for could_miss_it in [
-        complete(rows([("x", "")])),
-        complete(rows([("", "k")])),
-        complete(rows([])).with_until(minute(9)),
-        complete(rows([])).with_since(minute(11)),
-    ] {
-        assert_eq!(verdict(timeout(), could_miss_it), "1 0..1 unknown !");
-    }
-    assert_eq!(verdict([keyless("timeout", "")], complete(rows([]))), "1 0..1 unknown !");
-    assert_eq!(verdict([call(1, "", "")], complete(rows([]))), "1 0..1 unknown in_flight !");
-    assert_eq!(verdict([call(1, "timeout", "x")], complete(rows([("x", "")]))), "1 1..1 once");
+    let concerns: Vec<_> = report.findings().iter().map(|finding| finding.concern).collect();
+    assert_eq!(concerns, [Concern::Duplicated, Concern::OnlyInExport]);
 }
 
 #[test]
@@ -130,23 +120,5 @@ fn values_are_compared_as_decimals_and_ids_as_text() {
     }
     for field in ["amuont", "pin"] {
         assert_eq!(status(field, 0, &["1"]), Err(ReconcileError::NoSuchField(field.into())));
-    }
-}
-
-#[test]
-fn a_complete_export_gives_the_true_count_of_every_simulated_action() {
-    for seed in 0..5000 {
-        let (records, truth) =
-            play(&mut Rng::with_seed(seed), seed, GUARDS[seed as usize % 4], true);
-        let held = (1..=truth).map(|n| {
-            ExportRow::new(format!("{seed}/{n}")).with_idempotency_key(format!("key-{seed}"))
-        });
-        let mut report = judge(records, Rules::new());
-        let joined = report
-            .reconcile(&Export::new(held).with_complete(true).with_until(minute(1 << 30)))
-            .unwrap();
-        let action = report.actions().next().unwrap();
-        assert_eq!((action.at_least(), action.at_most()), (truth, truth), "seed {seed}");
-        assert!(joined.ids().iter().all(|id| !id.needs_attention()), "seed {seed}");
     }
 }

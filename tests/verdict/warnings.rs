@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use serde_json::json;
+use serde_json::{Value, json};
 use tracing_subscriber::prelude::*;
 use tracing_tool_audit::verdict::{Rules, judge};
 use tracing_tool_audit::{MemorySink, RecordBuilder, layer, tool_call};
@@ -55,6 +55,45 @@ fn only_the_named_arguments_are_compared_if_asked() {
     check_by(by_recipient(), [stamped("a", "ops"), stamped("b", "dev")], &["1 1..1 once"; 2]);
     let neither = |run| job(run, 0).arguments(&json!({"other": run}));
     check_by(by_recipient(), [neither("a"), neither("b")], &["1 1..1 once"; 2]);
+}
+
+#[test]
+fn a_redacted_value_that_may_tell_calls_apart_makes_no_repeat() {
+    let twice = |arguments: &Value, second_run| {
+        [job("a", 0), job("b", 1).run_id(second_run)].map(|job| job.arguments(arguments))
+    };
+    for personal in [
+        json!({"email": "[redacted]", "amount": 250}),
+        json!({"card": {"number": "[redacted]"}}),
+        json!({"token": "[redacted]", "iban": "[redacted]"}),
+        json!({"device_token": "[redacted]"}),
+        json!("Mail { to: \"[redacted]\" }"),
+    ] {
+        check(twice(&personal, "b"), &["1 1..1 once"; 2]);
+        check(twice(&personal, "a"), &["1 1..1 once"; 2]);
+        assert_eq!(
+            judge(twice(&personal, "b").map(RecordBuilder::build), Rules::new())
+                .alike_but_redacted(),
+            2
+        );
+    }
+    for credential in [
+        json!({"authorization": "[redacted]", "order": 7}),
+        json!({"headers": [{"name": "X-Api-Key", "value": "[redacted]"}, ["Cookie", "[redacted]"]]}),
+        json!("https://me:[redacted]@example.com/pay?api_key=[redacted]&order=7"),
+        json!(["curl", "--token", "[redacted]", "-H", "Authorization: Bearer [redacted]"]),
+    ] {
+        check(twice(&credential, "b"), &["1 1..1 once repeated !"; 2]);
+        let keyless = |id| keyless("created", id).arguments(&credential);
+        check([keyless("i1"), keyless("i2")], &["2 2..2 duplicated !"]);
+    }
+    let both = json!({"email": "[redacted]", "order": 7});
+    check_by(
+        Rules::new().with_same_arguments(["order"]),
+        twice(&both, "b"),
+        &["1 1..1 once repeated !"; 2],
+    );
+    check_by(Rules::new().with_same_arguments(["email"]), twice(&both, "b"), &["1 1..1 once"; 2]);
 }
 
 #[test]

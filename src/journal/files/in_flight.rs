@@ -15,7 +15,7 @@ use std::path::Path;
 use twox_hash::XxHash3_64;
 
 use super::{read_all, unreadable};
-use crate::record::{Slot, ending, split_id};
+use crate::record::{Micros, Slot, ending, split_id};
 use crate::{Error, Record};
 
 const VERSION: u64 = 1;
@@ -51,8 +51,10 @@ impl OpenCall {
     }
 }
 
-/// The calls in flight, by the two parts of their record id.
-pub(crate) type OpenCalls = BTreeMap<(String, u64), OpenCall>;
+/// The two parts of a call's record id, and its start: forked workers may have shared an id.
+pub(crate) type CallKey = (String, u64, Option<Micros>);
+
+pub(crate) type OpenCalls = BTreeMap<CallKey, OpenCall>;
 
 /// Fills `entry`, which is [`HEADER_LENGTH`] longer than `line`.
 pub(crate) fn write(entry: &mut [u8], revision: u32, segment: u32, line: &str) {
@@ -75,8 +77,9 @@ fn write_hex(field: &mut [u8], mut number: u64) {
     }
 }
 
-pub(crate) fn key(record: &Record) -> Option<(String, u64)> {
-    split_id(record.record_id()?).map(|(writer, sequence)| (writer.to_owned(), sequence))
+pub(crate) fn key(record: &Record) -> Option<CallKey> {
+    split_id(record.record_id()?)
+        .map(|(writer, sequence)| (writer.to_owned(), sequence, record.started_at))
 }
 
 pub(crate) fn read(path: &Path) -> Result<OpenCalls, Error> {
@@ -104,7 +107,7 @@ fn checked(entry: &[u8]) -> Option<&str> {
     (u64::from_str_radix(checksum, 16) == Ok(XxHash3_64::oneshot(rest.as_bytes()))).then_some(rest)
 }
 
-fn parse(entry: &str) -> Option<((String, u64), OpenCall)> {
+fn parse(entry: &str) -> Option<(CallKey, OpenCall)> {
     let mut parts = entry.splitn(3, ' ');
     let mut number = || u32::from_str_radix(parts.next()?, 16).ok();
     let (revision, segment) = (number()?, number()?);

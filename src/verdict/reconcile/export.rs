@@ -1,50 +1,79 @@
 use std::borrow::Borrow;
-use std::time::SystemTime;
+use std::collections::BTreeSet;
+use std::time::{Duration, SystemTime};
 
+use super::row::{ExportRow, Row, Rows};
+use crate::verdict::Call;
+use crate::verdict::action::in_order;
 use crate::{Effect, Record};
 
 /// What the other system says that it holds, and what you know about that list.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Export {
-    pub(super) rows: Vec<ExportRow>,
+    pub(super) rows: Rows,
+    pub(super) remarks: Vec<String>,
     pub(super) tools: Vec<String>,
     pub(super) compared: Vec<(String, i32)>,
     pub(super) since: Option<SystemTime>,
     pub(super) until: Option<SystemTime>,
+    pub(super) lag: Duration,
     pub(super) complete: bool,
 }
 
 impl Export {
+    /// How long an effect is usually taken to need to show in an export: ten minutes.
+    pub const LAG: Duration = Duration::from_mins(10);
+
     /// Rows that repeat an id are one object.
     pub fn new(rows: impl IntoIterator<Item = ExportRow>) -> Self {
-        let rows = rows.into_iter().collect();
-        Self {
-            rows,
+        let mut export = Self {
+            rows: Rows::default(),
+            remarks: Vec::new(),
             tools: Vec::new(),
             compared: Vec::new(),
             since: None,
             until: None,
+            lag: Self::LAG,
             complete: false,
-        }
+        };
+        export.extend(rows);
+        export
     }
 
-    /// The records of the other side of the same calls, such as a server's for its client's.
+    /// The records of the other side of the same calls, such as a server's for its client's. Such
+    /// an export has no [lag](Self::with_lag).
     ///
     /// A call of theirs that may have acted keeps its action in doubt, even in a complete export.
     pub fn from_records(records: impl IntoIterator<Item = impl Borrow<Record>>) -> Self {
-        Self::new(records.into_iter().filter_map(|record| {
+        let mut export = Self::new([]).with_lag(Duration::ZERO);
+        let (mut listed, mut only_replayed) = (BTreeSet::new(), BTreeSet::new());
+        for record in records {
             let record = record.borrow();
-            let id = match record.effect() {
-                Effect::None => return None,
-                Effect::Acted | Effect::Replayed => record.external_id(),
-                Effect::Unknown => None,
+            let key = record.idempotency_key().unwrap_or_default().to_owned();
+            let id = match (record.effect(), record.external_id()) {
+                (Effect::None, _) => continue,
+                (Effect::Replayed, None) => {
+                    only_replayed.insert(key);
+                    continue;
+                }
+                (Effect::Acted | Effect::Replayed, Some(id)) => id,
+                (Effect::Acted | Effect::Unknown, _) => "",
             };
-            Some(
-                ExportRow::new(id.unwrap_or_default())
-                    .with_idempotency_key(record.idempotency_key().unwrap_or_default()),
-            )
-        }))
+            export.extend([ExportRow::new(id).with_idempotency_key(&key)]);
+            listed.insert(key);
+        }
+        // A replay with no id is one more row only where no other shows that the thing was done.
+        let replayed = only_replayed.difference(&listed);
+        export.extend(replayed.map(|key| ExportRow::new("").with_idempotency_key(key)));
+        export
+    }
+
+    /// Adds a line of the export that is no row, such as a total or a footnote. It counts only if
+    /// it [holds a key](ExportRow::with_other_cell).
+    pub fn with_remark(mut self, text: impl Into<String>) -> Self {
+        self.remarks.push(text.into());
+        self
     }
 
     /// Names tools whose system this is, with `*` and `?` as wildcards. An export speaks for one
@@ -55,12 +84,13 @@ impl Export {
     }
 
     /// Compares a recorded value with each row's next [value](ExportRow::with_value). It needs a
-    /// ledger that was [keeping records](crate::verdict::Ledger::keeping_records).
+    /// ledger that was [keeping that value](crate::verdict::Ledger::keeping_values), or whole records.
     ///
     /// `field` is an argument's name or dotted path, or else a path in the record such as
     /// `fields.currency`. Numbers are compared as decimals, the recorded one times ten to the power
     /// of `exponent`: with 2, a recorded 250.0 equals an exported 25000. Where several rows have one
-    /// id, either each of their values or the sum has to be equal.
+    /// id, either each of their values or the sum has to be equal. Dates are compared as dates, and
+    /// other text without regard to letter case and outer spaces.
     pub fn with_comparison(mut self, field: &str, exponent: i32) -> Self {
         self.compared.push((field.to_owned(), exponent));
         self
@@ -78,41 +108,37 @@ impl Export {
         self
     }
 
+    /// Sets the longest time that an effect takes to show in the export, counted from the last
+    /// known moment of its call. The default is [`LAG`](Self::LAG).
+    pub fn with_lag(mut self, lag: Duration) -> Self {
+        self.lag = lag;
+        self
+    }
+
     /// Says that the export has all that was done in its time, so that absence is proof.
     ///
-    /// `at_most` then falls to `at_least` for the keyed, closed actions within that time, unless
-    /// some row has no key and no record and so could be anyone's.
+    /// `at_most` then falls to `at_least` for each action whose effects the export must have held.
+    /// [`Absence`](super::Absence) has the reasons why it may not have.
     pub fn with_complete(mut self, complete: bool) -> Self {
         self.complete = complete;
         self
     }
-}
 
-/// One row of an [`Export`].
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[must_use]
-pub struct ExportRow {
-    pub(super) id: String,
-    pub(super) key: String,
-    pub(super) values: Vec<String>,
-}
-
-impl ExportRow {
-    /// A row with this id. One with an empty id counts only as doubt: about the action of its
-    /// key or, with no key, about all.
-    pub fn new(external_id: impl Into<String>) -> Self {
-        Self { id: external_id.into(), key: String::new(), values: Vec::new() }
+    /// The times between which a row that this call made may be dated.
+    pub(super) fn reach_of(&self, call: Call<'_>) -> Option<(SystemTime, SystemTime)> {
+        call.started_at()?.checked_sub(self.lag).zip(call.ended_at()?.checked_add(self.lag))
     }
 
-    /// The idempotency key that the other system kept with it.
-    pub fn with_idempotency_key(mut self, idempotency_key: impl Into<String>) -> Self {
-        self.key = idempotency_key.into();
-        self
+    /// Whether the row may lie within the export's time.
+    pub(super) fn spans(&self, row: Row<'_>) -> bool {
+        row.time().is_none_or(|time| {
+            in_order(self.since, Some(*time.end())) && in_order(Some(*time.start()), self.until)
+        })
     }
+}
 
-    /// Its value for the next [comparison](Export::with_comparison). A number is written as in JSON.
-    pub fn with_value(mut self, value: impl Into<String>) -> Self {
-        self.values.push(value.into());
-        self
+impl Extend<ExportRow> for Export {
+    fn extend<I: IntoIterator<Item = ExportRow>>(&mut self, rows: I) {
+        rows.into_iter().for_each(|row| self.rows.push(row));
     }
 }

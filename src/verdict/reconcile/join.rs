@@ -1,190 +1,293 @@
-//! Gives each id its status, and each action the ids that the export has for it.
+//! Gives each id its status, and each action what the export has for it.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use foldhash::HashMap;
 
 use super::compare::Comparer;
-use super::{
-    Difference, Export, ExportRow, IdStatus, ReconcileError, ReconciledId, Reconciliation,
-};
+use super::objects::{Object, Objects};
+use super::row::Row;
+use super::{Difference, Export, IdStatus, ReconcileError, ReconciledId};
 use crate::Effect;
-use crate::verdict::Action;
-
-/// Everything that is known of one id. Actions go by their place in the report.
-#[derive(Default)]
-struct Known<'a> {
-    rows: Vec<&'a ExportRow>,
-    /// The actions that have a call with this id, and that call's effect.
-    recorded: Vec<(usize, Effect)>,
-}
+use crate::verdict::{Action, Call};
 
 /// What an export says about one action.
 #[derive(Default)]
 pub(super) struct Evidence {
+    /// The ids that it made, where no record was sure of that.
     pub(super) ids: BTreeSet<String>,
-    /// A row may be this action's and cannot be counted, so absence proves nothing.
-    pub(super) unclear: bool,
+    /// Objects that may each be one more thing that it did.
+    pub(super) uncounted_rows: u64,
+    /// Objects of its own whose status says failed, void or the like.
+    pub(super) failed_rows: u64,
+    /// A row that no record explains holds its key somewhere.
+    pub(super) is_mentioned: bool,
+    pub(super) lacks_recorded_id: bool,
+}
+
+pub(super) struct Joined<'a> {
+    pub(super) ids: Vec<ReconciledId>,
+    /// By the action's place among the export's.
+    pub(super) evidence: HashMap<usize, Evidence>,
+    /// The objects that no record names, each with the action that its key names.
+    pub(super) unexplained: Vec<(Object<'a>, Option<usize>)>,
+    /// Of the objects in the export's time that are no action's: those that could be any action's.
+    pub(super) unplaced: u64,
+    /// And those with someone else's key.
+    pub(super) foreign: u64,
+    /// The objects that are no action's and lie outside the export's time.
+    pub(super) outside: u64,
+    pub(super) times_disagree: bool,
+    pub(super) uncompared: u64,
+    pub(super) never_compared: Vec<String>,
 }
 
 struct Join<'a> {
     actions: &'a [Action<'a>],
     export: &'a Export,
+    /// The actions by key, for the keys that some row has and its own record does not explain.
     by_key: HashMap<&'a str, Vec<usize>>,
     evidence: HashMap<usize, Evidence>,
     comparer: Comparer<'a>,
-    /// Exported ids that no record accounts for, with no key and with a key that is not ours.
     keyless: u64,
     foreign: u64,
     /// Of the recorded ids that are exported with a key: whether any has its action's.
     keys_agree: Option<bool>,
+    outside: u64,
+    /// How many more rows lie far from the call that made them than near it.
+    far_from_their_calls: i64,
 }
 
-pub(super) fn join(
-    actions: &[Action<'_>],
-    export: &Export,
-) -> Result<(Reconciliation, HashMap<usize, Evidence>), ReconcileError> {
+pub(super) fn join<'a>(
+    actions: &'a [Action<'a>],
+    objects: &'a Objects<'a>,
+    export: &'a Export,
+) -> Result<Joined<'a>, ReconcileError> {
     let mut join = Join {
         actions,
         export,
-        by_key: HashMap::default(),
+        by_key: actions_by_key(actions, objects, export),
         evidence: HashMap::default(),
         comparer: Comparer::new(&export.compared),
         keyless: 0,
         foreign: 0,
         keys_agree: None,
+        outside: 0,
+        far_from_their_calls: 0,
     };
-    let ids = join.gather().into_iter().filter_map(|(id, known)| join.place(id, &known)).collect();
-    // If the export's keys are not the ones that were sent, its other rows have none.
-    let unplaced_rows =
-        join.keyless + if join.keys_agree == Some(false) { join.foreign } else { 0 };
-    Ok((Reconciliation { ids, unplaced_rows, uncompared: join.comparer.finish()? }, join.evidence))
+    export
+        .rows
+        .iter()
+        .filter(|row| row.id().is_empty())
+        .for_each(|row| join.place_row_with_no_id(row));
+    let (mut ids, mut unexplained) = (Vec::with_capacity(export.rows.iter().len()), Vec::new());
+    for object in objects.iter() {
+        let named = join.follow_keys(object);
+        if object.maker().is_none() {
+            unexplained.push((object, named));
+        }
+        ids.extend(join.place(object, named));
+    }
+
+    // Unless something shows that the column holds our keys, its other rows have none.
+    let has_our_keys =
+        join.keys_agree.unwrap_or_else(|| join.by_key.values().any(|named| !named.is_empty()));
+    let foreign = if has_our_keys { join.foreign } else { 0 };
+    // In the wrong time zone, a row that seems to lie outside the export's time may not.
+    let times_disagree = join.far_from_their_calls > 0;
+    let misplaced = if times_disagree { join.outside } else { 0 };
+    let (uncompared, never_compared) = join.comparer.finish()?;
+    Ok(Joined {
+        ids,
+        evidence: join.evidence,
+        unexplained,
+        unplaced: join.keyless + join.foreign - foreign + misplaced,
+        outside: join.outside,
+        times_disagree,
+        foreign,
+        uncompared,
+        never_compared,
+    })
+}
+
+/// Most rows have the key of the action that recorded them, and need no look-up.
+fn actions_by_key<'a>(
+    actions: &[Action<'a>],
+    objects: &'a Objects<'a>,
+    export: &'a Export,
+) -> HashMap<&'a str, Vec<usize>> {
+    let without_id = export.rows.iter().filter(|row| row.id().is_empty()).map(Row::key);
+    let unexplained = objects.iter().flat_map(|object| {
+        let own = sure_key(object, actions);
+        object.keys().filter(move |&key| Some(key) != own)
+    });
+    let mut by_key: HashMap<_, _> =
+        without_id.chain(unexplained).map(|key| (key, Vec::new())).collect();
+    for (index, action) in actions.iter().enumerate() {
+        if let Some(named) = action.idempotency_key().and_then(|key| by_key.get_mut(key))
+            && action.recorded_calls().any(|call| !call.is_read_only())
+        {
+            named.push(index);
+        }
+    }
+    by_key
+}
+
+/// The key of the action that is known to have made this object.
+fn sure_key<'a>(object: Object<'_>, actions: &[Action<'a>]) -> Option<&'a str> {
+    let maker = object.maker().filter(|maker| maker.call.effect().is_done())?;
+    actions[maker.action].idempotency_key()
 }
 
 impl<'a> Join<'a> {
-    fn gather(&mut self) -> BTreeMap<&'a str, Known<'a>> {
-        let mut known = BTreeMap::<&str, Known<'_>>::new();
-        for (index, action) in self.actions.iter().enumerate() {
-            // A look-up that returned an id does not account for it.
-            let calls = || action.recorded_calls().filter(|call| !call.is_read_only());
-            if let Some(key) = action.idempotency_key().filter(|_| calls().next().is_some()) {
-                self.by_key.entry(key).or_default().push(index);
-            }
-            for (id, effect) in
-                calls().filter_map(|call| Some((call.external_id()?, call.effect())))
-            {
-                known.entry(id).or_default().recorded.push((index, effect));
-            }
-        }
-        for row in &self.export.rows {
-            match (row.id.as_str(), row.key.as_str()) {
-                ("", "") => self.keyless += 1,
-                ("", key) if !self.by_key.contains_key(key) => self.foreign += 1,
-                ("", key) => self.doubt(key),
-                (id, _) => known.entry(id).or_default().rows.push(row),
-            }
-        }
-        known
+    fn of(&mut self, action: usize) -> &mut Evidence {
+        self.evidence.entry(action).or_default()
     }
 
-    fn doubt(&mut self, key: &str) {
-        for &index in self.by_key.get(key).into_iter().flatten() {
-            self.evidence.entry(index).or_default().unclear = true;
+    fn named_by(&self, key: &str) -> Vec<usize> {
+        self.by_key.get(key).cloned().unwrap_or_default()
+    }
+
+    fn place_row_with_no_id(&mut self, row: Row<'_>) {
+        let named = self.named_by(row.key());
+        if named.is_empty() && self.export.spans(row) {
+            self.count_as_no_action_s(!row.key().is_empty());
+        }
+        named.into_iter().for_each(|action| self.doubt(action, row.failure()));
+    }
+
+    fn count_as_no_action_s(&mut self, has_key: bool) {
+        if has_key {
+            self.foreign += 1;
+        } else {
+            self.keyless += 1;
         }
     }
 
-    fn credit(&mut self, index: usize, id: &str) {
-        self.evidence.entry(index).or_default().ids.insert(id.to_owned());
+    fn doubt(&mut self, action: usize, failure: Option<&str>) {
+        match failure {
+            Some(_) => self.of(action).failed_rows += 1,
+            None => self.of(action).uncounted_rows += 1,
+        }
     }
 
-    /// Credits the id to the actions that its keys name, and gives the first of them.
-    fn follow_keys(&mut self, id: &str, known: &Known<'_>) -> Option<usize> {
+    /// The action made this object, unless its status casts doubt on that.
+    fn credit(&mut self, action: usize, object: Object<'_>) {
+        match object.failure() {
+            Some(_) => self.of(action).failed_rows += 1,
+            None => _ = self.of(action).ids.insert(object.id.to_owned()),
+        }
+    }
+
+    /// Credits the object to the actions that its keys name, and gives the first of them.
+    fn follow_keys(&mut self, object: Object<'a>) -> Option<usize> {
+        let sure = sure_key(object, self.actions);
+        let keys: BTreeSet<_> = object.keys().filter(|&key| Some(key) != sure).collect();
         let mut first = None;
-        for key in known.keys() {
-            let Some(named) = self.by_key.get(key) else { continue };
+        for key in keys {
+            let named = self.named_by(key);
             // Two tools may share a key, and then only a record can say whose the row is.
             let own = named
                 .iter()
                 .copied()
-                .find(|&index| named.len() == 1 || known.is_recorded_by(index));
+                .find(|&action| named.len() == 1 || object.is_recorded_by(action));
             first = first.or(own).or(named.first().copied());
             match own {
-                Some(index) => self.credit(index, id),
-                None => self.doubt(key),
+                Some(action) => self.credit(action, object),
+                None => named.into_iter().for_each(|action| self.doubt(action, object.failure())),
             }
         }
         first
     }
 
-    /// `None` for an id that the export neither has nor should have.
-    fn place(&mut self, id: &'a str, known: &Known<'a>) -> Option<ReconciledId> {
-        let named = self.follow_keys(id, known);
-        let claimed = known.recorded.iter().find(|(_, effect)| effect.is_done());
-        let recorded = claimed.or(known.recorded.first()).map(|&(index, _)| index);
-        let index = recorded.or(named);
+    /// `None` for an id that lies outside the export's time, or that it neither has nor should have.
+    fn place(&mut self, object: Object<'a>, named: Option<usize>) -> Option<ReconciledId> {
+        let maker = object.maker();
+        let index = maker.map(|maker| maker.action).or(named);
         let action = index.map(|index| self.actions[index]);
-        let mut differences = match index.filter(|_| !known.rows.is_empty()) {
-            Some(index) => self.comparer.differences(index, self.actions[index], id, &known.rows),
+        if object.rows().len() == 0 {
+            let claims = object.recorded().filter(|recorded| recorded.call.effect().is_done());
+            claims.for_each(|claim| self.of(claim.action).lacks_recorded_id = true);
+            let is_expected = maker?.call.effect().is_done()
+                && action?.overlaps(self.export.since, self.export.until);
+            return is_expected
+                .then(|| ReconciledId::new(object, IdStatus::OnlyInRecords, action, Vec::new()));
+        }
+
+        let is_in_time = object.rows().any(|row| self.export.spans(row));
+        let mut differences = match index.filter(|_| is_in_time) {
+            Some(index) => self.comparer.differences(index, self.actions[index], object),
             None => Vec::new(),
         };
-        let status = match (recorded, named) {
-            _ if known.rows.is_empty() => {
-                claimed
-                    .and(action)
-                    .filter(|action| action.overlaps(self.export.since, self.export.until))?;
-                IdStatus::OnlyInRecords
-            }
-            (Some(index), _) => {
-                // The call that may have made this id did make it, since it is there.
-                let doubtful =
-                    known.recorded.iter().filter(|(_, effect)| *effect == Effect::Unknown);
-                doubtful.for_each(|&(index, _)| self.credit(index, id));
-                differences.extend(self.check_key(index, named, known));
+        let status = match (maker, named) {
+            (Some(maker), _) => {
+                self.confirm(object, named);
+                self.check_time(maker.call, object);
+                differences.extend(self.check_key(maker.action, named, object));
                 if differences.is_empty() { IdStatus::Matched } else { IdStatus::Mismatch }
             }
+            (None, Some(_)) if object.failure().is_some() => {
+                differences.clear();
+                IdStatus::Failed
+            }
             (None, Some(_)) => IdStatus::Recovered,
-            (None, None) => {
-                *if known.keys().is_empty() { &mut self.keyless } else { &mut self.foreign } += 1;
+            (None, None) if is_in_time => {
+                self.count_as_no_action_s(object.keys().next().is_some());
                 IdStatus::OnlyInExport
             }
+            (None, None) => {
+                self.outside += 1;
+                return None;
+            }
         };
-        Some(ReconciledId {
-            external_id: id.to_owned(),
-            status,
-            tool: action.and_then(Action::tool).map(str::to_owned),
-            idempotency_key: action
-                .and_then(Action::idempotency_key)
-                .or(known.keys().first().copied())
-                .map(str::to_owned),
-            differences,
-        })
+        Some(ReconciledId::new(object, status, action, differences))
+    }
+
+    /// What it means for the calls that named this id and were not sure of it, that it is there.
+    fn confirm(&mut self, object: Object<'_>, credited: Option<usize>) {
+        let is_only_refused =
+            object.maker().is_some_and(|maker| maker.call.effect() == Effect::None);
+        let mut last = None;
+        for recorded in object.recorded().filter(|recorded| Some(recorded.action) != credited) {
+            match recorded.call.effect() {
+                _ if last == Some(recorded.action) => continue,
+                Effect::Unknown => self.credit(recorded.action, object),
+                Effect::None if is_only_refused => self.doubt(recorded.action, object.failure()),
+                Effect::None => continue,
+                Effect::Acted | Effect::Replayed => {}
+            }
+            last = Some(recorded.action);
+        }
+    }
+
+    fn check_time(&mut self, maker: Call<'_>, object: Object<'_>) {
+        let time = object.rows().find_map(Row::time).filter(|_| maker.effect() == Effect::Acted);
+        if let Some((time, (first, last))) = time.zip(self.export.reach_of(maker)) {
+            let is_near = first <= *time.end() && *time.start() <= last;
+            self.far_from_their_calls += if is_near { -1 } else { 1 };
+        }
     }
 
     /// The export contradicts a record if it gives the record's id to another of our actions.
     fn check_key(
         &mut self,
-        index: usize,
+        action: usize,
         named: Option<usize>,
-        known: &Known<'_>,
+        object: Object<'_>,
     ) -> Option<Difference> {
-        let (key, exported) = (self.actions[index].idempotency_key()?, known.keys());
-        if !exported.is_empty() {
-            *self.keys_agree.get_or_insert(false) |= exported.contains(key);
+        let key = self.actions[action].idempotency_key()?;
+        if object.keys().next().is_some() {
+            *self.keys_agree.get_or_insert(false) |= object.keys().any(|exported| exported == key);
         }
-        named.filter(|&named| !known.is_recorded_by(named)).map(|_| Difference {
+        named.filter(|&named| !object.is_recorded_by(named)).map(|_| Difference {
             field: "idempotency_key".to_owned(),
             recorded: key.to_owned(),
-            exported: exported.into_iter().map(str::to_owned).collect(),
+            exported: object
+                .keys()
+                .collect::<BTreeSet<_>>()
+                .into_iter()
+                .map(str::to_owned)
+                .collect(),
         })
-    }
-}
-
-impl<'a> Known<'a> {
-    fn keys(&self) -> BTreeSet<&'a str> {
-        self.rows.iter().map(|row| row.key.as_str()).filter(|key| !key.is_empty()).collect()
-    }
-
-    fn is_recorded_by(&self, index: usize) -> bool {
-        self.recorded.binary_search_by_key(&index, |&(action, _)| action).is_ok()
     }
 }

@@ -1,28 +1,39 @@
 //! Joins a report with what the other system says that it holds.
 
+mod absence;
+mod candidates;
 mod compare;
 mod error;
 mod export;
 mod join;
+mod mentions;
+mod moment;
+mod narrow;
+mod objects;
 mod result;
+mod row;
+mod values;
 
 use std::collections::BTreeSet;
 
-use wildmatch::WildMatch;
+use foldhash::HashMap;
 
+pub use absence::Absence;
 pub use error::ReconcileError;
-pub use export::{Export, ExportRow};
+pub use export::Export;
+pub(super) use narrow::Exported;
 pub use result::{Difference, IdStatus, ReconciledId, Reconciliation};
+pub use row::ExportRow;
 
-use self::join::{Evidence, join};
-use super::action::in_order;
-use super::{Action, Report};
+use self::objects::Objects;
+use super::{Action, Report, Warning};
 
 impl Report {
     /// Joins the records with the other system's export, id by id, and narrows the bounds of the
     /// actions that the export says more about.
     ///
-    /// Only the actions of the export's tools are left in the report.
+    /// The actions of other tools stay as they are, so one report can meet several exports. Its
+    /// [findings](Self::findings) then include those of each.
     ///
     /// ```
     /// use tracing_tool_audit::Record;
@@ -32,38 +43,49 @@ impl Report {
     /// let mut report = judge([timed_out.build()], Rules::new());
     ///
     /// let export = Export::new([ExportRow::new("inv-5521").with_idempotency_key("order-7")]);
-    /// let joined = report.reconcile(&export)?;
+    /// let joined = report.add_export(&export)?;
     ///
     /// assert_eq!(joined.ids()[0].status(), IdStatus::Recovered);
     /// assert_eq!(report.actions().next().unwrap().verdict(), Verdict::Once);
     /// # Ok::<(), tracing_tool_audit::verdict::ReconcileError>(())
     /// ```
-    pub fn reconcile(&mut self, export: &Export) -> Result<Reconciliation, ReconcileError> {
-        let globs: Vec<_> = export.tools.iter().map(|glob| WildMatch::new(glob)).collect();
-        let is_exported = |action: Action<'_>| {
-            globs.is_empty()
-                || globs.iter().any(|glob| glob.matches(action.tool().unwrap_or_default()))
-        };
-        let actions: Vec<_> = self.actions().filter(|&action| is_exported(action)).collect();
+    pub fn add_export(&mut self, export: &Export) -> Result<&Reconciliation, ReconcileError> {
+        let actions: Vec<_> = self.actions_of(&export.tools).collect();
         check(&actions, export)?;
-        let (reconciliation, mut evidence) = join(&actions, export)?;
+        let objects = Objects::new(&actions, export.rows.iter());
+        let mut joined = join::join(&actions, &objects, export)?;
+        let narrowed = narrow::narrow(&actions, &mut joined, export);
+        let reconciliation = Reconciliation {
+            ids: joined.ids,
+            unplaced_rows: joined.unplaced,
+            outside: joined.outside,
+            times_disagree: joined.times_disagree,
+            uncompared: joined.uncompared,
+            never_compared: joined.never_compared,
+        };
 
-        let proves_absence = export.complete && reconciliation.unplaced_rows == 0;
-        let bounds: Vec<_> = (actions.iter().enumerate())
-            .map(|(index, &action)| {
-                let found = evidence.remove(&index).unwrap_or_default();
-                let is_settled = proves_absence && !found.unclear && lies_within(action, export);
-                (narrowed(action, &found, is_settled), found.ids)
-            })
-            .collect();
-        self.retain(is_exported);
-        for (judged, (bounds, ids)) in self.actions.iter_mut().zip(bounds) {
-            (judged.at_least, judged.at_most) = bounds;
-            if !ids.is_empty() {
-                self.exported_ids.entry(judged.start).or_default().extend(ids);
-            }
+        let mut narrowed: HashMap<_, _> =
+            narrowed.into_iter().map(|one| (one.start, one)).collect();
+        for judged in &mut self.actions {
+            let Some(one) = narrowed.remove(&judged.start) else { continue };
+            (judged.at_least, judged.at_most) = (one.at_least, one.at_most);
+            judged.warnings.raise_if(Warning::OnlyInRecords, one.is_only_in_records);
+            self.exported.insert(judged.start, one.exported);
         }
+        Ok(self.reconciliations.push_mut(reconciliation))
+    }
+
+    /// The same as [`add_export`](Self::add_export), but leaves only the actions of the export's
+    /// tools in the report.
+    pub fn reconcile(&mut self, export: &Export) -> Result<Reconciliation, ReconcileError> {
+        let reconciliation = self.add_export(export)?.clone();
+        self.retain_tools(&export.tools);
         Ok(reconciliation)
+    }
+
+    /// What each export showed, in the order in which they were added.
+    pub fn reconciliations(&self) -> &[Reconciliation] {
+        &self.reconciliations
     }
 }
 
@@ -80,25 +102,4 @@ fn check(actions: &[Action<'_>], export: &Export) -> Result<(), ReconcileError> 
         return Err(ReconcileError::CompleteUntilWhen);
     }
     Ok(())
-}
-
-/// Whether a complete export would hold all that this action did, under its key.
-fn lies_within(action: Action<'_>, export: &Export) -> bool {
-    action.idempotency_key().is_some()
-        && action.recorded_calls().all(|call| !call.is_open())
-        && in_order(export.since, action.started_at())
-        && in_order(action.ended_at(), export.until)
-}
-
-fn narrowed(action: Action<'_>, found: &Evidence, is_settled: bool) -> (u64, u64) {
-    let mut at_least = action.at_least();
-    if !found.ids.is_empty() {
-        let done = action.recorded_calls().filter(|call| call.effect().is_done());
-        let ids: BTreeSet<_> = done
-            .filter_map(|call| call.external_id())
-            .chain(found.ids.iter().map(String::as_str))
-            .collect();
-        at_least = at_least.max(ids.len() as u64);
-    }
-    (at_least, if is_settled { at_least } else { action.at_most().max(at_least) })
 }

@@ -1,11 +1,17 @@
 use std::fmt;
 
-/// What [`Report::reconcile`](crate::verdict::Report::reconcile) found.
+use super::objects::Object;
+use crate::verdict::{Action, Concern};
+
+/// What [`Report::add_export`](crate::verdict::Report::add_export) found.
 #[derive(Clone, Debug)]
 pub struct Reconciliation {
     pub(super) ids: Vec<ReconciledId>,
     pub(super) unplaced_rows: u64,
+    pub(super) outside: u64,
+    pub(super) times_disagree: bool,
     pub(super) uncompared: u64,
+    pub(super) never_compared: Vec<String>,
 }
 
 impl Reconciliation {
@@ -20,27 +26,68 @@ impl Reconciliation {
         self.unplaced_rows
     }
 
+    /// How many exported objects that no record accounts for lie outside the export's time. They
+    /// are not among the [ids](Self::ids).
+    pub fn outside(&self) -> u64 {
+        self.outside
+    }
+
+    /// Whether most rows are [dated](super::ExportRow::with_time) further than the lag from the
+    /// calls that made them, as they are in the wrong time zone.
+    pub fn times_disagree(&self) -> bool {
+        self.times_disagree
+    }
+
     /// How many comparisons were not made, since the record lacked the value or had it redacted or
     /// cut.
     pub fn uncompared(&self) -> u64 {
         self.uncompared
     }
+
+    /// The fields that were to be compared and never were, since no id is on both sides.
+    pub fn never_compared(&self) -> &[String] {
+        &self.never_compared
+    }
 }
 
 /// One id of the other system.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct ReconciledId {
-    pub(super) external_id: String,
-    pub(super) status: IdStatus,
-    pub(super) tool: Option<String>,
-    pub(super) idempotency_key: Option<String>,
-    pub(super) differences: Vec<Difference>,
+    /// The id, the tool, the key and the failure, one after another. An export has millions of ids.
+    text: Box<str>,
+    ends: [u32; 3],
+    status: IdStatus,
+    differences: Box<[Difference]>,
 }
 
 impl ReconciledId {
+    pub(super) fn new(
+        object: Object<'_>,
+        status: IdStatus,
+        action: Option<Action<'_>>,
+        differences: Vec<Difference>,
+    ) -> Self {
+        let key = action.and_then(Action::idempotency_key).or_else(|| object.keys().min());
+        let parts = [Some(object.id), action.and_then(Action::tool), key, object.failure()]
+            .map(Option::unwrap_or_default);
+        let end = |count: usize| parts[..count].iter().map(|part| part.len()).sum::<usize>() as u32;
+        Self {
+            text: parts.concat().into(),
+            ends: [1, 2, 3].map(end),
+            status,
+            differences: differences.into(),
+        }
+    }
+
+    fn part(&self, index: usize) -> Option<&str> {
+        let [id, tool, key] = self.ends.map(|end| end as usize);
+        let edges = [0, id, tool, key, self.text.len()];
+        self.text.get(edges[index]..edges[index + 1]).filter(|part| !part.is_empty())
+    }
+
     /// The id.
     pub fn external_id(&self) -> &str {
-        &self.external_id
+        self.part(0).unwrap_or_default()
     }
 
     /// On which sides it was found.
@@ -50,12 +97,17 @@ impl ReconciledId {
 
     /// The tool of its action.
     pub fn tool(&self) -> Option<&str> {
-        self.tool.as_deref()
+        self.part(1)
     }
 
     /// The key of its action, or else the one that the export gives it.
     pub fn idempotency_key(&self) -> Option<&str> {
-        self.idempotency_key.as_deref()
+        self.part(2)
+    }
+
+    /// Its [status in the export](super::ExportRow::with_status), if that says failed, void or the like.
+    pub fn failure(&self) -> Option<&str> {
+        self.part(3)
     }
 
     /// The compared values that differ. A recovered id can have some, too.
@@ -63,10 +115,30 @@ impl ReconciledId {
         &self.differences
     }
 
+    /// What is wrong with it, if anything. A recovered id is a mismatch too if a value differs.
+    pub fn concern(&self) -> Option<Concern> {
+        match self.status {
+            IdStatus::OnlyInExport => Some(Concern::OnlyInExport),
+            IdStatus::OnlyInRecords => Some(Concern::OnlyInRecords),
+            _ => (!self.differences.is_empty()).then_some(Concern::Mismatch),
+        }
+    }
+
     /// Whether it is on one side only, or a value differs.
     pub fn needs_attention(&self) -> bool {
-        !matches!(self.status, IdStatus::Matched | IdStatus::Recovered)
-            || !self.differences.is_empty()
+        self.concern().is_some()
+    }
+}
+
+impl fmt::Debug for ReconciledId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ReconciledId")
+            .field("external_id", &self.external_id())
+            .field("status", &self.status)
+            .field("tool", &self.tool())
+            .field("idempotency_key", &self.idempotency_key())
+            .field("differences", &self.differences)
+            .finish_non_exhaustive()
     }
 }
 
@@ -97,9 +169,22 @@ pub enum IdStatus {
     OnlyInExport,
     /// A record says that it acted or replayed, and the export lacks it.
     OnlyInRecords,
+    /// In the export only, with the key of one of our actions and a [status](ReconciledId::failure)
+    /// that says failed, void or the like. It settles nothing.
+    Failed,
 }
 
 impl IdStatus {
+    /// Every status.
+    pub const ALL: &[Self] = &[
+        Self::Matched,
+        Self::Recovered,
+        Self::Mismatch,
+        Self::OnlyInExport,
+        Self::OnlyInRecords,
+        Self::Failed,
+    ];
+
     /// The name that reports use.
     pub fn as_str(self) -> &'static str {
         match self {
@@ -108,6 +193,7 @@ impl IdStatus {
             Self::Recovered => "recovered",
             Self::OnlyInExport => "only_in_export",
             Self::OnlyInRecords => "only_in_records",
+            Self::Failed => "failed",
         }
     }
 }

@@ -13,33 +13,21 @@ use crate::support::*;
 
 const ACTIONS: u64 = 100_000;
 
-/// The action's records, some of them inside a framework's span or read-only.
+/// The action's records, now and then read-only, without ids, or around calls that lack the key.
 fn records_of_action(rng: &mut Rng, name: u64) -> Vec<Record> {
-    let (records, _) = play(rng, name, GUARDS[name as usize % 4], true);
-    let with = |record: &Record, more: &str| {
-        record.to_string().replace(r#""tool_audit":1"#, &format!(r#""tool_audit":1,{more}"#))
+    let played = play(rng, name, GUARDS[name as usize % 4], true);
+    let variation = rng.u8(..20);
+    let vary = |record: Record| {
+        let more = match variation {
+            0 => r#""effect":"none","fields":{"read_only":true}"#,
+            1 if record.parent_id().is_some() => r#""idempotency_key":null"#,
+            2 if record.parent_id().is_some() => &format!(r#""idempotency_key":"other-{name}""#),
+            3 => r#""record_id":null"#,
+            _ => return record,
+        };
+        format!("{},{more}}}", record.to_string().strip_suffix('}').unwrap()).parse().unwrap()
     };
-    let lines: Vec<_> = match rng.u8(..20) {
-        0 => records
-            .iter()
-            .map(|record| with(record, r#""effect":"none","fields":{"read_only":true}"#))
-            .collect(),
-        1 => {
-            let outer = Record::builder()
-                .tool(records[0].tool().unwrap())
-                .outcome("success")
-                .record_id(format!("{name:016x}-99"));
-            let outer =
-                outer.idempotency_key(format!("key-{name}{}", ["", "", "-other"][rng.usize(..3)]));
-            let outer = outer
-                .external_id(if rng.bool() { format!("{name}/1") } else { String::new() })
-                .build();
-            let parent = format!(r#""parent_id":"{name:016x}-99""#);
-            records.iter().map(|record| with(record, &parent)).chain([outer.to_string()]).collect()
-        }
-        _ => return records,
-    };
-    lines.iter().map(|line| line.parse().unwrap()).collect()
+    played.recovered().map(vary).collect()
 }
 
 #[test]
@@ -47,7 +35,8 @@ fn the_views_agree_with_the_library_on_what_the_collector_put_out() {
     let (dir, rng) = (tempfile::tempdir().unwrap(), &mut Rng::with_seed(1));
     let records: Vec<_> = (0..ACTIONS).flat_map(|name| records_of_action(rng, name)).collect();
     let mut segment = String::new();
-    for record in records.iter().chain(records.iter().step_by(10)) {
+    let copies = records.iter().step_by(10).filter(|record| record.record_id().is_some());
+    for record in records.iter().chain(copies) {
         writeln!(segment, "{record}").unwrap();
     }
     std::fs::write(dir.path().join("0000000000000001-000001.jsonl"), segment).unwrap();
@@ -64,7 +53,8 @@ fn the_views_agree_with_the_library_on_what_the_collector_put_out() {
         .map(|row| (row[0].as_str().unwrap().to_owned(), row))
         .collect();
 
-    let report = judge(&records, Rules::new());
+    let mut report = judge(&records, Rules::new());
+    report.retain(|action| action.idempotency_key().is_some());
     assert!(report.actions().len() as u64 >= ACTIONS);
     for action in report.actions() {
         let (key, verdict) = (action.idempotency_key().unwrap(), action.verdict().as_str());

@@ -1,0 +1,46 @@
+//! What a reader can still tell of a redacted value, from the name before it.
+//!
+//! A credential says who may make a call. An address or an account says what the call is about, so
+//! two calls that look alike without it may have been different.
+
+use super::Secrets;
+use crate::record::REDACTED;
+
+/// Secret names that say whom a call is about.
+const PERSONAL: [&str; 3] = ["card", "ccnumber", "ssn"];
+/// Tokens that stand for a recipient or a means of payment.
+const PERSONAL_TOKENS: [&str; 5] = ["device", "push", "payment", "customer", "source"];
+/// Words that stand before a credential without being secret names themselves.
+const SCHEMES: [&str; 4] = ["basic", "auth", "signature", "sig"];
+
+/// Whether `text` has a redacted value that is not known to be a credential.
+pub(crate) fn may_hide_a_difference(text: &str) -> bool {
+    text.contains(REDACTED)
+        && text.match_indices(REDACTED).any(|(at, _)| {
+            let is_url_password =
+                text[at + REDACTED.len()..].starts_with('@') && text[..at].contains("://");
+            !is_url_password && !is_credential(&name_at_end(&text[..at]))
+        })
+}
+
+fn name_at_end(text: &str) -> String {
+    let in_name = |c: char| c.is_alphanumeric() || matches!(c, '_' | '-' | '.');
+    let mut words = text.rsplit(|c| !in_name(c)).filter(|word| !word.is_empty());
+    let (last, before) = (words.next().unwrap_or_default(), words.next().unwrap_or_default());
+    match last {
+        // `{"name":"Authorization","value":…}`.
+        "value" | "Value" => before.to_owned(),
+        // `api key: …`.
+        "key" | "Key" | "KEY" | "KEY-----" => format!("{before} {last}"),
+        _ => last.to_owned(),
+    }
+}
+
+fn is_credential(name: &str) -> bool {
+    let lower = name.to_ascii_lowercase();
+    let mentions = |words: &[&str]| words.iter().any(|word| lower.contains(word));
+    let is_personal =
+        mentions(&PERSONAL) || (lower.ends_with("token") && mentions(&PERSONAL_TOKENS));
+    let is_scheme = lower.rsplit(['-', '_']).next().is_some_and(|word| SCHEMES.contains(&word));
+    is_scheme || (Secrets::default().is_secret(name) && !is_personal)
+}

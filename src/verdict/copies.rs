@@ -1,0 +1,79 @@
+//! Which records are copies. Sharing a `record_id` is not enough: forked workers do that too.
+
+use std::cmp::Ordering;
+
+use super::fingerprint;
+use super::rows::{Row, RowId, Store, Text};
+use crate::Effect;
+use crate::record::CUT_PREFIX;
+
+/// One row for each call, sorted by id.
+pub(super) fn without_copies(rows: &[Row], store: &Store) -> Vec<u32> {
+    let mut by_id: Vec<(RowId, u32)> = rows.iter().map(|row| row.id).zip(0..).collect();
+    by_id.sort_unstable();
+    let mut kept = Vec::with_capacity(by_id.len());
+    for same_id in by_id.chunk_by(|(a, _), (b, _)| a == b) {
+        let indices = same_id.iter().map(|&(_, index)| index);
+        if same_id.len() == 1 || same_id[0].0 == RowId::default() {
+            kept.extend(indices);
+        } else {
+            kept.extend(distinct_calls(indices.collect(), rows, store));
+        }
+    }
+    kept
+}
+
+fn distinct_calls(mut same_id: Vec<u32>, rows: &[Row], store: &Store) -> Vec<u32> {
+    let row = |index: u32| &rows[index as usize];
+    // Of copies that a Collector has rounded, the same one stands whatever the order of the input.
+    same_id.sort_unstable_by(|&a, &b| {
+        by_content(row(a), row(b), store).then(row(a).arguments.cmp(&row(b).arguments))
+    });
+    same_id.dedup_by(|a, b| by_content(row(*a), row(*b), store).is_eq());
+
+    let mut distinct = Vec::new();
+    for same_start in same_id.chunk_by_mut(|&a, &b| row(a).started_at == row(b).started_at) {
+        same_start.sort_by_key(|&index| std::cmp::Reverse(progress(row(index))));
+        let first = distinct.len();
+        for &index in &*same_start {
+            let is_outdated = (row(index).open || row(index).interrupted)
+                && distinct[first..].iter().any(|&later| leads_to(row(index), row(later), store));
+            if !is_outdated {
+                distinct.push(index);
+            }
+        }
+    }
+    distinct
+}
+
+/// By start first, and then by all else that a record keeps on its way through a Collector.
+fn by_content(a: &Row, b: &Row, store: &Store) -> Ordering {
+    let content = |row: &Row| {
+        let own = [Text::Key, Text::RunId, Text::ExternalId].map(|which| store.text(row, which));
+        let shared = [row.tool, row.node, row.outcome].map(|symbol| store.symbol(symbol));
+        let numbers = (row.attempt, row.duration_ms, row.details, row.effect as u8, row.open);
+        (row.started_at, numbers, own.map(comparable), shared.map(comparable))
+    };
+    content(a).cmp(&content(b))
+}
+
+/// A Collector may reorder the keys of the marker that stands for a cut value.
+fn comparable(text: Option<&str>) -> Result<Option<&str>, Option<fingerprint::Fingerprint>> {
+    match text {
+        Some(marker) if marker.starts_with(CUT_PREFIX) => Err(fingerprint::of_json(marker)),
+        plain => Ok(plain),
+    }
+}
+
+/// How far the call had come when the record was written.
+fn progress(row: &Row) -> impl Ord + use<> {
+    (!row.open && !row.interrupted, !row.open, row.duration_ms, row.effect != Effect::Unknown)
+}
+
+/// Whether `early`, which was written while its call was in flight, can have become `later`.
+fn leads_to(early: &Row, later: &Row, store: &Store) -> bool {
+    let kept =
+        |which| store.text(early, which).is_none_or(|text| store.text(later, which) == Some(text));
+    let same_tool = store.symbol(early.tool).is_none() || early.tool == later.tool;
+    same_tool && kept(Text::Key) && kept(Text::ExternalId)
+}

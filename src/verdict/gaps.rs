@@ -1,0 +1,72 @@
+//! Calls that have no record, as the ids of the others show.
+
+use std::ops::RangeInclusive;
+use std::time::{Duration, SystemTime};
+
+use super::rows::{Row, Store};
+use crate::record::Micros;
+
+/// A call has its id a moment before its journal has the call.
+const OPENING_TIME: Duration = Duration::from_secs(1);
+
+/// Calls that began and have no record: a hole in one writer's sequence numbers.
+///
+/// Their records may also lie just outside the part of a log that was read.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Gap {
+    writer: String,
+    sequences: RangeInclusive<u64>,
+    between: [Option<Micros>; 2],
+}
+
+impl Gap {
+    /// The writer's id, which is the first part of a `record_id`.
+    pub fn writer(&self) -> &str {
+        &self.writer
+    }
+
+    /// The sequence numbers that are missing.
+    pub fn sequences(&self) -> RangeInclusive<u64> {
+        self.sequences.clone()
+    }
+
+    /// When the recorded calls on either side began, between which the missing ones did.
+    pub fn between(&self) -> Option<RangeInclusive<SystemTime>> {
+        let [before, after] = self.between.map(|time| time?.to_system_time());
+        Some(before?..=after?)
+    }
+
+    /// How many calls are missing.
+    pub fn calls(&self) -> u64 {
+        self.sequences.end() - self.sequences.start() + 1
+    }
+
+    /// Whether the calls may have begun only after their running writer's journal was read.
+    pub(super) fn is_after(&self, read_at: SystemTime) -> bool {
+        let latest = self.between().and_then(|between| between.end().checked_add(OPENING_TIME));
+        latest.is_some_and(|latest| latest >= read_at)
+    }
+}
+
+/// The gaps among these rows, which are sorted by id, and how many writers they have.
+pub(super) fn find(by_id: &[u32], rows: &[Row], store: &Store) -> (Vec<Gap>, u64) {
+    let row = |index: u32| &rows[index as usize];
+    let (mut gaps, mut writers) = (Vec::new(), 0);
+    for same_writer in by_id.chunk_by(|&a, &b| row(a).id.writer == row(b).id.writer) {
+        writers += u64::from(same_writer.iter().any(|&index| { row(index).id.sequence }.is_some()));
+        for pair in same_writer.array_windows() {
+            let [before, after] = pair.map(row);
+            if let Some((last, next)) = { before.id.sequence }.zip(after.id.sequence)
+                && next.get() - last.get() > 1
+            {
+                gaps.push(Gap {
+                    writer: store.symbol(after.id.writer).unwrap_or_default().to_owned(),
+                    sequences: last.get() + 1..=next.get() - 1,
+                    between: [before, after].map(|row| Micros::new(row.started_at.get()?)),
+                });
+            }
+        }
+    }
+    gaps.sort_by(|a, b| a.writer.cmp(&b.writer));
+    (gaps, writers)
+}

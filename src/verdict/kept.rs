@@ -1,0 +1,66 @@
+//! What a ledger keeps of each record, beyond what a verdict needs.
+
+use std::borrow::Cow;
+
+use crate::Record;
+use crate::json::{self, Scanner};
+use crate::record::{CUT_PREFIX, REDACTED};
+
+/// No JSON text holds this character.
+const SEPARATOR: char = '\0';
+
+pub(super) enum Kept {
+    Nothing,
+    Records,
+    /// The values of these fields, as JSON texts between separators.
+    Values(Vec<String>),
+}
+
+impl Kept {
+    /// Replaces `line` with what is kept of the record.
+    pub(super) fn write(&self, line: &mut String, record: &Record) {
+        line.clear();
+        match self {
+            Self::Nothing => {}
+            Self::Records => record.encode(line),
+            Self::Values(fields) => {
+                for field in fields {
+                    line.push_str(&json_of(record, field).unwrap_or_default());
+                    line.push(SEPARATOR);
+                }
+            }
+        }
+    }
+
+    pub(super) fn record(&self, line: &str) -> Option<Record> {
+        matches!(self, Self::Records).then(|| line.parse().ok())?
+    }
+
+    pub(super) fn value<'a>(&self, line: &'a str, field: &str) -> Option<Cow<'a, str>> {
+        match self {
+            Self::Values(fields) => {
+                let index = fields.iter().position(|kept| kept == field)?;
+                plain(line.split(SEPARATOR).nth(index)?)
+            }
+            _ => Some(plain(&json_of(&self.record(line)?, field)?)?.into_owned().into()),
+        }
+    }
+}
+
+/// An argument, or else a key of the record, or else one of its `fields`.
+fn json_of<'a>(record: &'a Record, field: &str) -> Option<Cow<'a, str>> {
+    let within = |object: Option<&'a str>| json::member(object?, field).map(Cow::Borrowed);
+    let of_record = || Some(json::member(&record.to_string(), field)?.to_owned().into());
+    within(record.arguments()).or_else(of_record).or_else(|| within(record.fields()))
+}
+
+fn plain(json: &str) -> Option<Cow<'_, str>> {
+    if json.is_empty() || json.contains(REDACTED) || json.contains(CUT_PREFIX) {
+        return None;
+    }
+    Some(match Scanner::new(json).string() {
+        Some(string) => string.text(),
+        None if json == "null" => "".into(),
+        None => json.into(),
+    })
+}

@@ -1,0 +1,141 @@
+//! From what an export has for an action to its new bounds.
+
+use std::collections::BTreeSet;
+
+use super::candidates::Candidates;
+use super::join::{Evidence, Joined};
+use super::mentions::Mentions;
+use super::{Absence, Export};
+use crate::Effect;
+use crate::verdict::Action;
+
+/// What exports have added to one action.
+#[derive(Default)]
+pub(in crate::verdict) struct Exported {
+    /// The ids that it made, where no record was sure of that. Sorted.
+    pub(in crate::verdict) ids: Vec<String>,
+    pub(in crate::verdict) candidates: Vec<String>,
+    pub(in crate::verdict) absence: Option<Absence>,
+}
+
+pub(super) struct Narrowed {
+    /// The action's [`Judged::start`](crate::verdict::bounds::Judged::start).
+    pub(super) start: u32,
+    pub(super) at_least: u64,
+    pub(super) at_most: u64,
+    pub(super) is_only_in_records: bool,
+    pub(super) exported: Exported,
+}
+
+/// The actions of which the export has something to say.
+pub(super) fn narrow(
+    actions: &[Action<'_>],
+    joined: &mut Joined<'_>,
+    export: &Export,
+) -> Vec<Narrowed> {
+    if export.complete {
+        note_mentions(actions, joined, export);
+    }
+    let mut candidates = None;
+    let has_keys_to_go_by =
+        export.rows.iter().any(|row| !row.key().is_empty()) && joined.unplaced == 0;
+
+    let mut narrowed = Vec::new();
+    for (index, &action) in actions.iter().enumerate() {
+        let found = joined.evidence.remove(&index);
+        if found.is_none() && !is_unsettled(action) {
+            continue;
+        }
+        let mut one = narrow_one(action, found.unwrap_or_default(), joined, export);
+        if one.at_least < one.at_most && !(has_keys_to_go_by && action.idempotency_key().is_some())
+        {
+            let ownerless = joined.unexplained.iter().filter(|(_, named)| named.is_none());
+            let candidates = candidates.get_or_insert_with(|| {
+                Candidates::among(ownerless.map(|(object, _)| *object), export)
+            });
+            one.exported.candidates = candidates.of(action);
+        }
+        narrowed.push(one);
+    }
+    narrowed
+}
+
+/// Whether it is in doubt, or acted with no id to show for it.
+fn is_unsettled(action: Action<'_>) -> bool {
+    action.at_least() < action.at_most()
+        || (action.at_least() > 0 && done_ids(action).next().is_none())
+}
+
+fn done_ids(action: Action<'_>) -> impl Iterator<Item = &str> {
+    action
+        .recorded_calls()
+        .filter(|call| call.effect().is_done())
+        .filter_map(|call| call.external_id())
+}
+
+fn note_mentions(actions: &[Action<'_>], joined: &mut Joined<'_>, export: &Export) {
+    let mut mentions = Mentions::default();
+    for (index, &action) in actions.iter().enumerate().filter(|(_, action)| is_unsettled(**action))
+    {
+        action.idempotency_key().into_iter().for_each(|key| mentions.look_for(key, index));
+    }
+    let with_id = joined
+        .unexplained
+        .iter()
+        .flat_map(|(object, named)| object.rows().map(|row| (row, *named)));
+    let without_id = export.rows.iter().filter(|row| row.id().is_empty()).map(|row| (row, None));
+    let cells = with_id
+        .chain(without_id)
+        .flat_map(|(row, named)| row.texts().map(move |text| (text, named)));
+    for (text, named) in cells.chain(export.remarks.iter().map(|remark| (remark.as_str(), None))) {
+        // A row that was counted for the action leaves no doubt about it.
+        for action in mentions.actions_in(text).into_iter().filter(|&action| Some(action) != named)
+        {
+            joined.evidence.entry(action).or_default().is_mentioned = true;
+        }
+    }
+}
+
+fn narrow_one(
+    action: Action<'_>,
+    found: Evidence,
+    joined: &Joined<'_>,
+    export: &Export,
+) -> Narrowed {
+    let recorded: BTreeSet<_> = done_ids(action).collect();
+    let exported =
+        found.ids.iter().chain(action.recovered_ids()).filter(|id| !recorded.contains(id.as_str()));
+    let exported: BTreeSet<_> = exported.collect();
+    let ids = (recorded.len() + exported.len()) as u64;
+    let at_least = action.at_least().max(ids);
+
+    // A refused call accounts for a failed row. Any further one may have been done, and then undone.
+    let refused =
+        action.recorded_calls().filter(|call| call.effect() == Effect::None).count() as u64;
+    let possible = ids + found.uncounted_rows + found.failed_rows.saturating_sub(refused);
+    let mut at_most = action.at_most().max(at_least).max(possible);
+
+    let has_key = action.idempotency_key().is_some();
+    let has_unplaced_rows = joined.unplaced > 0 || (!has_key && joined.foreign > 0);
+    let absence = export.complete.then(|| Absence::of(action, export, &found, has_unplaced_rows));
+    // The records and the export then contradict each other, which settles nothing.
+    let is_only_in_records = absence == Some(Absence::Proven) && at_least > 0 && ids == 0;
+    let absence = absence.filter(|_| action.at_least() < at_most && !is_only_in_records);
+    let absence = absence.map(|absence| if has_key { absence } else { Absence::NoKey });
+    if absence == Some(Absence::Proven) {
+        at_most = at_least;
+    }
+    Narrowed {
+        start: action.judged.start,
+        at_least,
+        at_most,
+        is_only_in_records,
+        exported: Exported {
+            ids: exported.into_iter().cloned().collect(),
+            candidates: Vec::new(),
+            absence: absence
+                .filter(|&absence| absence == Absence::Proven || at_least < at_most)
+                .or(action.absence()),
+        },
+    }
+}

@@ -1,0 +1,93 @@
+//! The recorded ids and the exported ones, side by side.
+
+use super::row::Row;
+use crate::Effect;
+use crate::verdict::{Action, Call};
+
+/// A call that names an id. Actions go by their place among the export's.
+#[derive(Clone, Copy)]
+pub(super) struct Recorded<'a> {
+    pub(super) action: usize,
+    pub(super) call: Call<'a>,
+}
+
+/// Everything that is known of one id.
+#[derive(Clone, Copy)]
+pub(super) struct Object<'a> {
+    pub(super) id: &'a str,
+    rows: &'a [(&'a str, Row<'a>)],
+    recorded: &'a [(&'a str, Recorded<'a>)],
+}
+
+/// Both lists are sorted by id.
+pub(super) struct Objects<'a> {
+    rows: Vec<(&'a str, Row<'a>)>,
+    recorded: Vec<(&'a str, Recorded<'a>)>,
+}
+
+impl<'a> Objects<'a> {
+    pub(super) fn new(actions: &[Action<'a>], rows: impl Iterator<Item = Row<'a>>) -> Self {
+        let mut recorded = Vec::with_capacity(actions.len());
+        for (action, calls) in actions.iter().map(|action| action.recorded_calls()).enumerate() {
+            // A look-up that returned an id does not account for it.
+            let calls = calls.filter(|call| !call.is_read_only());
+            recorded.extend(
+                calls.filter_map(|call| Some((call.external_id()?, Recorded { action, call }))),
+            );
+        }
+        let mut rows: Vec<_> =
+            rows.map(|row| (row.id(), row)).filter(|(id, _)| !id.is_empty()).collect();
+        // Stable, so that each id's calls and rows keep their order.
+        recorded.sort_by_key(|(id, _)| *id);
+        rows.sort_by_key(|(id, _)| *id);
+        Self { rows, recorded }
+    }
+
+    /// Sorted by id.
+    pub(super) fn iter(&self) -> impl Iterator<Item = Object<'_>> {
+        let (mut rows, mut recorded) = (&self.rows[..], &self.recorded[..]);
+        std::iter::from_fn(move || {
+            let firsts = [rows.first().map(|row| row.0), recorded.first().map(|call| call.0)];
+            let id = firsts.into_iter().flatten().min()?;
+            Some(Object { id, rows: take(&mut rows, id), recorded: take(&mut recorded, id) })
+        })
+    }
+}
+
+/// Takes the entries with this id off the front.
+fn take<'a, T>(entries: &mut &'a [(&'a str, T)], id: &str) -> &'a [(&'a str, T)] {
+    let count = entries.iter().take_while(|(other, _)| *other == id).count();
+    entries.split_off(..count).unwrap_or_default()
+}
+
+impl<'a> Object<'a> {
+    pub(super) fn rows(self) -> impl ExactSizeIterator<Item = Row<'a>> + Clone {
+        self.rows.iter().map(|(_, row)| *row)
+    }
+
+    pub(super) fn recorded(self) -> impl ExactSizeIterator<Item = Recorded<'a>> + Clone {
+        self.recorded.iter().map(|(_, recorded)| *recorded)
+    }
+
+    /// The call that most probably made it.
+    pub(super) fn maker(self) -> Option<Recorded<'a>> {
+        self.recorded().min_by_key(|recorded| match recorded.call.effect() {
+            Effect::Acted => 0,
+            Effect::Replayed => 1,
+            Effect::Unknown => 2,
+            Effect::None => 3,
+        })
+    }
+
+    pub(super) fn keys(self) -> impl Iterator<Item = &'a str> + Clone {
+        self.rows().map(Row::key).filter(|key| !key.is_empty())
+    }
+
+    pub(super) fn failure(self) -> Option<&'a str> {
+        self.rows().find_map(Row::failure)
+    }
+
+    pub(super) fn is_recorded_by(self, action: usize) -> bool {
+        self.recorded.binary_search_by_key(&action, |(_, recorded)| recorded.action).is_ok()
+    }
+}

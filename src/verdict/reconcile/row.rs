@@ -1,0 +1,177 @@
+//! One row of an export, and many of them in little room.
+
+use std::ops::RangeInclusive;
+use std::time::SystemTime;
+
+/// How the words begin by which a status says that the thing was not done, was undone, or is not
+/// done yet.
+const NOT_DONE: [&str; 24] = [
+    "abandon",
+    "abort",
+    "block",
+    "bounce",
+    "cancel",
+    "declin",
+    "denied",
+    "error",
+    "expire",
+    "fail",
+    "incomplete",
+    "invalid",
+    "pending",
+    "refund",
+    "refus",
+    "reject",
+    "requires",
+    "returned",
+    "revers",
+    "uncaptured",
+    "undeliver",
+    "unsent",
+    "unsuccess",
+    "void",
+];
+
+/// One row of an [`Export`](super::Export).
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[must_use]
+pub struct ExportRow {
+    id: String,
+    key: String,
+    failure: String,
+    values: Vec<String>,
+    other_cells: String,
+    time: Option<RangeInclusive<SystemTime>>,
+}
+
+impl ExportRow {
+    /// A row with this id. One with an empty id counts only as doubt: about the action of its
+    /// key or, with no key, about all.
+    pub fn new(external_id: impl Into<String>) -> Self {
+        Self {
+            id: external_id.into(),
+            key: String::new(),
+            failure: String::new(),
+            values: Vec::new(),
+            other_cells: String::new(),
+            time: None,
+        }
+    }
+
+    /// The idempotency key that the other system kept with it.
+    pub fn with_idempotency_key(mut self, idempotency_key: impl Into<String>) -> Self {
+        self.key = idempotency_key.into();
+        self
+    }
+
+    /// Its value for the next [comparison](super::Export::with_comparison). A number is written as
+    /// in JSON, and a date or time as in ISO 8601.
+    pub fn with_value(mut self, value: impl Into<String>) -> Self {
+        self.values.push(value.into());
+        self
+    }
+
+    /// Its status, in the other system's words. If that says failed, void, refunded, pending or the
+    /// like, the row does not show that a call in doubt acted.
+    pub fn with_status(mut self, status: &str) -> Self {
+        let is_not_done = |word: &str| {
+            let begins = |stem: &&str| {
+                word.get(..stem.len()).is_some_and(|start| start.eq_ignore_ascii_case(stem))
+            };
+            word.eq_ignore_ascii_case("not") || NOT_DONE.iter().any(begins)
+        };
+        if status.split(|c: char| !c.is_alphabetic()).any(is_not_done) {
+            status.clone_into(&mut self.failure);
+        }
+        self
+    }
+
+    /// Any other of its cells. A row that no record explains, and that holds an action's key
+    /// anywhere, keeps that action in doubt.
+    pub fn with_other_cell(mut self, text: &str) -> Self {
+        self.other_cells.extend([text, "\n"]);
+        self
+    }
+
+    /// When it was made, as exactly as the export says: a whole day for a date. A row outside the
+    /// export's time is no finding.
+    pub fn with_time(mut self, between: RangeInclusive<SystemTime>) -> Self {
+        self.time = Some(between);
+        self
+    }
+}
+
+/// Rows with their texts in one buffer, so that a million cost two allocations and not millions.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Rows {
+    text: String,
+    /// Where each part ends. A row's parts are its id, key, failure, other cells and values.
+    ends: Vec<usize>,
+    /// By row, its first part.
+    first_parts: Vec<usize>,
+    times: Vec<Option<RangeInclusive<SystemTime>>>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Row<'a> {
+    rows: &'a Rows,
+    index: usize,
+}
+
+impl Rows {
+    pub(super) fn push(&mut self, row: ExportRow) {
+        if row.time.is_some() {
+            self.times.resize(self.first_parts.len(), None);
+            self.times.push(row.time);
+        }
+        self.first_parts.push(self.ends.len());
+        for part in
+            [&row.id, &row.key, &row.failure, &row.other_cells].into_iter().chain(&row.values)
+        {
+            self.text.push_str(part);
+            self.ends.push(self.text.len());
+        }
+    }
+
+    pub(super) fn iter(&self) -> impl ExactSizeIterator<Item = Row<'_>> {
+        (0..self.first_parts.len()).map(|index| Row { rows: self, index })
+    }
+}
+
+impl<'a> Row<'a> {
+    pub(super) fn id(self) -> &'a str {
+        self.part(0)
+    }
+
+    pub(super) fn key(self) -> &'a str {
+        self.part(1)
+    }
+
+    /// Its status, if that casts doubt on it.
+    pub(super) fn failure(self) -> Option<&'a str> {
+        Some(self.part(2)).filter(|status| !status.is_empty())
+    }
+
+    pub(super) fn texts(self) -> impl Iterator<Item = &'a str> {
+        (0..self.parts()).map(move |part| self.part(part))
+    }
+
+    pub(super) fn value(self, index: usize) -> &'a str {
+        if 4 + index < self.parts() { self.part(4 + index) } else { "" }
+    }
+
+    pub(super) fn time(self) -> Option<&'a RangeInclusive<SystemTime>> {
+        self.rows.times.get(self.index)?.as_ref()
+    }
+
+    fn parts(self) -> usize {
+        let Rows { first_parts, ends, .. } = self.rows;
+        first_parts.get(self.index + 1).copied().unwrap_or(ends.len()) - first_parts[self.index]
+    }
+
+    fn part(self, part: usize) -> &'a str {
+        let Rows { text, ends, first_parts, .. } = self.rows;
+        let part = first_parts[self.index] + part;
+        &text[part.checked_sub(1).map_or(0, |before| ends[before])..ends[part]]
+    }
+}

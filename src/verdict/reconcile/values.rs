@@ -1,0 +1,53 @@
+//! When a recorded value and an exported one are the same.
+
+use super::moment::Moment;
+use crate::decimal::Decimal;
+
+/// `exported` has a value for each row of one object. Each of them, or their sum, has to be equal.
+pub(super) fn agree<'a>(
+    recorded: &str,
+    scale: i32,
+    exported: impl Iterator<Item = &'a str> + Clone,
+) -> bool {
+    let recorded = recorded.trim();
+    let exported = exported.map(str::trim).filter(|value| !value.is_empty());
+    if exported.clone().next().is_none() {
+        return recorded.is_empty();
+    }
+    if let Some(expected) = number(recorded).map(|recorded| recorded.scaled(scale))
+        && let Some(parts) = exported.clone().map(number).collect::<Option<Vec<_>>>()
+    {
+        return parts.iter().all(|part| *part == expected)
+            || Decimal::sum(&parts) == Some(expected);
+    }
+    exported.clone().all(|value| {
+        value == recorded || same_letters(value, recorded) || same_moment(value, recorded)
+    })
+}
+
+/// Equal for values that [`agree`], unless they are times, which can be more and less exact.
+pub(super) fn normal_form(value: &str, scale: i32) -> String {
+    match number(value.trim()).map(|number| number.scaled(scale)) {
+        Some(Decimal { negative, digits, exponent }) => format!("{negative} {digits} {exponent}"),
+        None => letters(value.trim()).collect(),
+    }
+}
+
+/// `0042` is an id, and equals only itself.
+fn number(text: &str) -> Option<Decimal<'_>> {
+    let is_padded = matches!(text.trim_start_matches('-').as_bytes(), [b'0', b'0'..=b'9', ..]);
+    Decimal::parse(text).filter(|_| !is_padded)
+}
+
+fn letters(text: &str) -> impl Iterator<Item = char> {
+    // Through upper case, so that `ß` equals `SS`.
+    text.chars().flat_map(char::to_uppercase).flat_map(char::to_lowercase)
+}
+
+fn same_letters(a: &str, b: &str) -> bool {
+    letters(a).eq(letters(b))
+}
+
+fn same_moment(a: &str, b: &str) -> bool {
+    Moment::parse(a).zip(Moment::parse(b)).is_some_and(|(a, b)| a.meets(b))
+}
