@@ -106,6 +106,8 @@ fn every_form_gives_the_same_answer() {
         ),
         ("array", json!(objects).to_string().into()),
         ("lines", objects.iter().map(|object| format!("{object}\n")).collect::<String>().into()),
+        ("a list by another name", json!({"invoices": objects}).to_string().into()),
+        ("carriage returns", CLEAN.replace('\n', "\r").into()),
         ("pages", (page(&objects[..2], true) + &page(&objects[2..], false)).into()),
     ];
     for (form, export) in forms {
@@ -197,17 +199,13 @@ fn long_and_padded_ids_stay_text() {
 fn what_can_be_read_two_ways_is_refused_with_its_cause() {
     let compare = "--compare amount=amount";
     for (export, flags, why) in [
-        ("a,b\ninv-1,inv-2\n", "", "\"a\" and \"b\" all hold recorded external ids"),
+        ("a,b\ninv-1,inv-2\n", "", "choose one with --id-column: \"a\", \"b\""),
         (
             "a,b\nx,y\n",
             "",
-            "no column holds a recorded external id; name the one that should with --id-column. The columns are:\n  #1 \"a\"\n  #2 \"b\"",
+            "no column holds a recorded external id; name the one that should with --id-column. The columns are \"a\", \"b\"",
         ),
-        (
-            CLEAN,
-            "--id-column number",
-            "there is no column \"number\". The columns are:\n  #1 \"id\"",
-        ),
+        (CLEAN, "--id-column number", "there is no column \"number\". The columns are \"id\""),
         ("id,ID\ninv-1,x\n", "--id-column id", "several columns are called \"id\""),
         (
             "id;amount\ninv-2;1.250\n",
@@ -224,9 +222,9 @@ fn what_can_be_read_two_ways_is_refused_with_its_cause() {
             "nested more than 128",
         ),
         (
-            r#"{"invoices":[{"id":"inv-1"},{"id":"inv-5"}]}"#,
-            "",
-            "take that list out first, as with: jq '.invoices'",
+            r#"[{"id":"inv-1","lines":[{"id":"a"},{"id":"b"}]}]"#,
+            "--id-column lines.0.id",
+            "the ids are in the list \"lines\" inside each row",
         ),
         ("id;amount\r\n\r\ninv-1;1\r\ninv-2;1.250\r\n", compare, "row 4: "),
         ("", "", "it is empty"),

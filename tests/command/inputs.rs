@@ -178,6 +178,6 @@ fn a_directory_s_rotated_logs_are_read_and_its_other_files_named() {
         .with("a.log-20261225.gz", gzip(lines[2].as_bytes()));
     let ran = folder.run("report . --json");
     assert_eq!(ran.json()["summary"]["records"], 3);
-    assert!(ran.stderr.contains("not reading log;"), "{ran:?}");
+    assert!(ran.stderr.contains("not reading ./log;"), "{ran:?}");
     folder.run("forward . --once --endpoint none").assert_refused("is not a journal's directory");
 }

@@ -2,10 +2,16 @@
 #![cfg(feature = "cli")]
 
 mod bad_input;
+mod coverage;
 mod exports;
 mod inputs;
 mod manual;
+mod paging;
 mod report;
 mod run;
+mod simulated;
+#[path = "../support/simulation.rs"]
+mod simulation;
 #[path = "../support/mod.rs"]
 mod support;
+mod unread;

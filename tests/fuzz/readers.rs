@@ -1,53 +1,51 @@
 //! The command's readers, which are no part of the library, built from their own files.
-#![allow(dead_code)]
+#![allow(dead_code, unused_imports)]
 
+#[path = "../../src/bin/tool-audit/args/mod.rs"]
+mod args;
 #[path = "../../src/bin/tool-audit/export/mod.rs"]
 mod export;
+#[path = "../../src/bin/tool-audit/input/mod.rs"]
+mod input;
+#[path = "../../src/bin/tool-audit/text.rs"]
+mod text;
 
-#[path = "../../src/bin/tool-audit/input"]
-mod input {
-    mod bytes;
-    mod envelope;
-    pub(crate) mod found;
-    mod json;
-    mod objects;
-    mod otlp_json;
-    pub(crate) mod stream;
-
-    pub(crate) use bytes::{MAX_LINE_BYTES, check_expansion, decoded, decompressed};
-    pub(crate) use json::{Leaf, leaves, members};
-}
-
-use std::sync::mpsc;
+use std::io::Write;
 
 use tracing_subscriber::prelude::*;
-use tracing_tool_audit::verdict::ExportRow;
+use tracing_tool_audit::verdict::{Action, Export, Ledger, Report, Rules};
 use tracing_tool_audit::{MemorySink, Record};
 
 /// The records in a log, unless it is refused.
 pub fn read_log(bytes: &[u8]) -> Option<Vec<Record>> {
-    let (batches, received) = mpsc::channel();
-    let mut found = input::found::Found::new(Box::new(move |batch| {
-        batches.send(batch).unwrap();
-        Vec::new()
-    }));
-    input::stream::read("log", bytes, &mut found).ok()?;
-    found.finish();
-    Some(received.into_iter().flatten().map(|call| call.record).collect())
+    let mut file = tempfile::NamedTempFile::new().unwrap();
+    file.write_all(bytes).unwrap();
+    let mut ledger = Ledger::keeping_records(Rules::new());
+    input::read(&[file.path().into()], &mut ledger).ok()?;
+    let report = ledger.judge();
+    Some(
+        report
+            .actions()
+            .flat_map(Action::recorded_calls)
+            .filter_map(|call| call.record())
+            .collect(),
+    )
 }
 
-/// The rows of an export in which `inv-1` is looked for. The bits of `flags` name columns.
-pub fn read_export(bytes: &[u8], flags: u8) -> Option<Vec<ExportRow>> {
-    let named = |bit: u8, name| (flags >> bit & 1 == 1).then_some(name);
-    let wanted = export::Wanted {
-        ids: ["inv-1"].into_iter().collect(),
-        keys: ["k"].into_iter().collect(),
+/// An export in which the report's ids are looked for. The bits of `flags` name columns.
+pub fn read_export(bytes: &[u8], flags: u8, report: &Report) -> Option<Export> {
+    let named = |bit: u8, name: &str| (flags >> bit & 1 == 1).then(|| name.to_owned());
+    let flags = args::ExportArgs {
         id_column: named(0, "id"),
         key_column: named(1, "key"),
-        value_columns: named(2, "amount").into_iter().collect(),
+        compare: named(2, "amount").into_iter().map(|name| (name.clone(), name)).collect(),
+        time_column: named(3, "time"),
+        complete: true,
         ..Default::default()
     };
-    export::parse(bytes, &wanted).ok().map(|exported| exported.rows)
+    export::parse(bytes.to_vec(), &export::Wanted::new(&flags, report))
+        .ok()
+        .map(|exported| exported.export)
 }
 
 /// The record of the one call that `make` makes. Its line has to fit, and to read back equal.

@@ -1,11 +1,12 @@
 //! The `tool-audit` command. It reads files and renders answers; the rules are the library's.
 
+mod answer;
 mod args;
 mod commands;
 mod export;
-mod findings;
 mod input;
 mod render;
+mod text;
 
 use std::process::ExitCode;
 
@@ -18,7 +19,7 @@ fn main() -> ExitCode {
         Ok(Status::Clear) => ExitCode::SUCCESS,
         Ok(Status::NeedsAttention) => ExitCode::from(1),
         Err(error) => {
-            render::note(&format!("{error:#}"));
+            text::note(&format!("{error:#}"));
             ExitCode::from(2)
         }
     }

@@ -3,12 +3,15 @@
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result, bail, ensure};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use jiff::fmt::temporal::DateTimeParser;
 use jiff::tz::TimeZone;
 use jiff::{Span, SpanRelativeTo, Timestamp, civil};
 use tracing_tool_audit::Effect;
 use tracing_tool_audit::otlp::Protocol;
+use tracing_tool_audit::verdict::Concern;
 
-pub(super) fn duration(text: &str) -> Result<Duration> {
+pub(crate) fn duration(text: &str) -> Result<Duration> {
     let span: Span =
         text.parse().ok().context("expected a duration such as 90s, 15m, 24h or 7d")?;
     Ok(span.to_duration(SpanRelativeTo::days_are_24_hours())?.unsigned_abs())
@@ -26,6 +29,18 @@ pub(super) fn time(text: &str) -> Result<SystemTime> {
         Ok(ago) => Ok(Timestamp::now().checked_sub(ago)?.try_into()?),
         Err(_) => bail!("expected a time such as 2026-12-25T03:00:00Z, 2026-12-25, 24h or now"),
     }
+}
+
+pub(super) fn time_zone(text: &str) -> Result<TimeZone> {
+    let zone = DateTimeParser::new().parse_time_zone(text).ok();
+    zone.context("expected a zone such as Europe/Berlin, UTC or +01:00")
+}
+
+pub(super) fn concern() -> impl TypedValueParser<Value = Concern> {
+    let all = || Concern::ALL.iter().copied();
+    PossibleValuesParser::new(all().map(Concern::as_str)).try_map(move |name| {
+        all().find(|concern| concern.as_str() == name).context("no such concern")
+    })
 }
 
 pub(super) fn pair(text: &str) -> Result<(String, String)> {

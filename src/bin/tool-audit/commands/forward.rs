@@ -33,7 +33,10 @@ pub(super) fn run(args: &ForwardArgs) -> Result<Status> {
     let is_unusable = forwarder.health().is_err_and(|error| error.kind() == ErrorKind::Setup);
     ensure!(!is_unusable, "cannot forward with these variables");
     if !args.once {
-        render::note(&format!("forwarding {}; it is safe to stop at any time", args.dir.display()));
+        crate::text::note(&format!(
+            "forwarding {}; it is safe to stop at any time",
+            args.dir.display()
+        ));
         loop {
             std::thread::park();
         }

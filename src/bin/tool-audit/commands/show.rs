@@ -1,12 +1,12 @@
 use anyhow::{Result, ensure};
 use tracing_tool_audit::Record;
-use tracing_tool_audit::verdict::Action;
+use tracing_tool_audit::verdict::{Action, Ledger};
 
-use super::{Status, conclude, judge};
+use super::{Status, ask};
 use crate::args::Question;
-use crate::findings::Answer;
 use crate::input::leaves;
 use crate::render::View;
+use crate::text::shell_word;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Match {
@@ -16,7 +16,9 @@ enum Match {
 }
 
 pub(super) fn run(text: &str, question: &Question) -> Result<Status> {
-    let (mut report, reading) = judge(question, true)?;
+    let mut answer = ask::judge(question, Ledger::keeping_records)?;
+    answer.coverage.filters.push(format!("show {}", shell_word(text)));
+    let report = &mut answer.report;
     let (text, lower_case) = (text.trim(), text.trim().to_lowercase());
     let best_in = |action: Action<'_>| {
         let records = action.recorded_calls().filter_map(|call| call.record());
@@ -32,7 +34,7 @@ pub(super) fn run(text: &str, question: &Question) -> Result<Status> {
         "none of the {} records mentions {text:?}",
         report.records()
     );
-    conclude(question, Answer::new(report, reading, None, &question.selection), View::Timelines)
+    ask::conclude(question, answer, View::Timelines)
 }
 
 fn best_match(record: &Record, text: &str, lower_case: &str) -> Match {

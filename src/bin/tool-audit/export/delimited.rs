@@ -5,23 +5,24 @@ use std::io::Read;
 use anyhow::{Result, ensure};
 
 use super::Wanted;
-use super::table::Row;
-use crate::input::{Leaf, MAX_LINE_BYTES};
+use super::table::{Cell, Table};
+use crate::input::MAX_LINE_BYTES;
 
 const SAMPLE_ROWS: usize = 2000;
 /// Put after the text. A quote that is never closed swallows it, as it does every row before it.
 const END: &str = "\0";
 
-pub(super) fn rows(text: &str, wanted: &Wanted<'_>) -> Result<Vec<Row>> {
+pub(super) fn table(text: &str, wanted: &Wanted<'_>) -> Result<Table> {
     ensure!(
-        text.split(['\n', '\r']).all(|line| line.len() <= MAX_LINE_BYTES),
+        text.lines().all(|line| line.len() <= MAX_LINE_BYTES
+            || line.split('\r').all(|line| line.len() <= MAX_LINE_BYTES)),
         "a line is longer than 16 MiB"
     );
     let delimiter =
         [b'|', b',', b';', b'\t'].into_iter().max_by_key(|&delimiter| fit(text, delimiter, wanted));
-    let (mut rows, mut cells) = (Vec::new(), 0);
-    for record in reader(text, delimiter.unwrap_or(b',')).records() {
-        let record = record?;
+    let mut reader = reader(text, delimiter.unwrap_or(b','));
+    let (mut table, mut record) = (Table::default(), csv::StringRecord::new());
+    while reader.read_record(&mut record)? {
         // The position is that of the line ends before the record, which the reader passes over.
         let (line, byte) = record.position().map_or((0, 0), |at| (at.line(), at.byte() as usize));
         let line_ends = text
@@ -29,18 +30,19 @@ pub(super) fn rows(text: &str, wanted: &Wanted<'_>) -> Result<Vec<Row>> {
             .unwrap_or_default()
             .bytes()
             .take_while(|byte| matches!(byte, b'\r' | b'\n'));
-        let mut row = Row::new(line + line_ends.filter(|&byte| byte == b'\n').count() as u64);
+        let line = line + line_ends.filter(|&byte| byte == b'\n').count() as u64;
+        // Lines that end in a carriage return alone are not counted.
+        let number =
+            table.rows().next_back().map_or(line, |last| line.max(u64::from(last.number()) + 1));
         for (column, text) in record.iter().enumerate() {
-            row.push(column, Leaf { text: text.to_owned(), is_number: false }, &mut cells)?;
-        }
-        if !row.cells.is_empty() {
-            rows.push(row);
+            table.push(number, Cell { column, text, is_number: false })?;
         }
     }
-    if let Some(last) = rows.pop() {
-        ensure!(last.texts().eq([END]), "a quote in line {} is never closed", last.number);
+    if let Some(last) = table.rows().next_back() {
+        ensure!(last.texts().eq([END]), "a quote in line {} is never closed", last.number());
     }
-    Ok(rows)
+    table.pop_row();
+    Ok(table)
 }
 
 fn reader(text: &str, delimiter: u8) -> csv::Reader<impl Read> {

@@ -1,22 +1,14 @@
 //! Amounts as people write them: `1.234,50 €`, `(500.00)`, `$1,250`.
 
 use anyhow::{Result, bail};
-use clap::ValueEnum;
 
-use crate::input::Leaf;
+use super::table::Cell;
+use crate::args::DecimalMark;
 
 const CURRENCIES: [&str; 20] = [
     "US$", "R$", "$", "€", "£", "¥", "₹", "USD", "EUR", "GBP", "CHF", "JPY", "CAD", "AUD", "INR",
     "SEK", "NOK", "DKK", "PLN", "BRL",
 ];
-
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-pub(crate) enum DecimalMark {
-    #[value(alias = ".")]
-    Point,
-    #[value(alias = ",")]
-    Comma,
-}
 
 /// How one column writes its numbers.
 pub(super) struct Numbers(Option<DecimalMark>);
@@ -24,23 +16,20 @@ pub(super) struct Numbers(Option<DecimalMark>);
 impl Numbers {
     /// `1.234` can be read two ways, but not in a column that also has `2.50`.
     pub(super) fn of_column<'a>(
-        cells: impl Iterator<Item = &'a Leaf>,
+        cells: impl Iterator<Item = Cell<'a>>,
         told: Option<DecimalMark>,
     ) -> Self {
-        let mut marks =
-            cells.filter(|cell| !cell.is_number).filter_map(|cell| match readings(&cell.text) {
-                [Some(_), None] => Some(DecimalMark::Point),
-                [None, Some(_)] => Some(DecimalMark::Comma),
-                _ => None,
-            });
+        let mut marks = cells.filter(|cell| !cell.is_number).filter_map(|cell| mark_of(cell.text));
         Self(told.or_else(|| marks.next().filter(|&first| marks.all(|mark| mark == first))))
     }
 
     /// A number as JSON writes it. Other text stays as it is.
-    pub(super) fn plain(&self, cell: &Leaf) -> Result<String> {
-        Ok(match (readings(&cell.text), self.0) {
-            _ if cell.is_number => cell.text.clone(),
-            ([None, None], _) => cell.text.clone(),
+    pub(super) fn plain(&self, cell: Cell<'_>) -> Result<String> {
+        if cell.is_number || is_plain(cell.text) {
+            return Ok(cell.text.to_owned());
+        }
+        Ok(match (readings(cell.text), self.0) {
+            ([None, None], _) => cell.text.to_owned(),
             ([Some(only), None] | [None, Some(only)], _) => only,
             ([Some(point), Some(comma)], None) if point != comma => {
                 bail!(
@@ -54,12 +43,36 @@ impl Numbers {
     }
 }
 
+/// Digits, perhaps with two decimals behind a point, as most amounts are.
+fn is_plain(text: &str) -> bool {
+    let whole = match text.as_bytes() {
+        [whole @ .., b'.', b'0'..=b'9', b'0'..=b'9'] => whole,
+        whole => whole,
+    };
+    whole.iter().all(u8::is_ascii_digit)
+}
+
+/// The decimal mark that this text has to have.
+fn mark_of(text: &str) -> Option<DecimalMark> {
+    if is_plain(text) {
+        return text.contains('.').then_some(DecimalMark::Point);
+    }
+    match readings(text) {
+        [Some(_), None] => Some(DecimalMark::Point),
+        [None, Some(_)] => Some(DecimalMark::Comma),
+        _ => None,
+    }
+}
+
 pub(super) fn is_amount(text: &str) -> bool {
     readings(text) != [None, None]
 }
 
 /// With a decimal point, and with a decimal comma.
 fn readings(text: &str) -> [Option<String>; 2] {
+    if !text.bytes().any(|byte| byte.is_ascii_digit()) {
+        return [None, None];
+    }
     let (mut text, mut signs) = (text, 0);
     loop {
         text = text.trim();

@@ -1,107 +1,155 @@
 //! A table's rows as ids, keys and values.
 
-use anyhow::{Context, Result, ensure};
-use tracing_tool_audit::verdict::ExportRow;
+use std::borrow::Cow;
+use std::time::Duration;
 
-use super::numbers::{self, Numbers};
+use anyhow::{Context, Result, ensure};
+use tracing_tool_audit::verdict::{Export, ExportRow};
+
+use super::layout::{Layout, is_remark};
 use super::table::{Row, Table};
 use super::{Exported, Wanted};
-
-const TOTALS: [&str; 9] =
-    ["total", "totals", "grand total", "subtotal", "sum", "summe", "gesamt", "totaal", "totale"];
+use crate::text::{count, list};
 
 pub(super) fn of(table: &Table, wanted: &Wanted<'_>) -> Result<Exported> {
-    let mut exported = Exported { rows: Vec::new(), has_more: table.has_more, notes: Vec::new() };
-    if table.has_more {
-        exported.notes.push("its last page says that more follows".into());
-    }
+    let is_records = table.columns.iter().any(|name| name == "tool_audit");
+    let mut exported = Exported {
+        export: Export::new([]),
+        lag: wanted.flags.lag.unwrap_or(if is_records { Duration::ZERO } else { Export::LAG }),
+        rows: 0,
+        id_column: None,
+        more_follows: table.more_follows.clone(),
+        notes: Vec::new(),
+    };
     // An empty JSON list has no columns to choose from.
-    if table.rows.is_empty() && table.columns.is_empty() {
+    if table.rows().len() == 0 && table.columns.is_empty() {
         return Ok(exported);
     }
-    let id_column = match wanted.id_column {
-        Some(name) => table.named(name, "--id-column")?,
-        None => table.holding_ids(&wanted.ids).inspect(|&column| {
-            exported.notes.push(format!("taking the ids from the column {}", table.label(column)));
-        })?,
-    };
-    table.check_is_not_in_a_list(id_column)?;
-    let key_column = wanted.key_column.map(|name| table.named(name, "--key-column")).transpose()?;
-    let holding_keys = table.holding(&wanted.keys);
-    if let Some(&column) = holding_keys.first()
-        && key_column.is_none_or(|named| !holding_keys.contains(&named))
-    {
-        let label = table.label(column);
-        exported.notes.push(format!("the column {label} holds recorded keys; --key-column {label} finds calls that timed out"));
+    let layout = Layout::of(table, wanted)?;
+    let (mut with_no_id, mut filtered_out) = (0, 0);
+    for row in table.rows() {
+        let is_remark = is_remark(row, layout.id, table, wanted);
+        let is_filtered_out = !is_remark && !layout.filters.iter().all(|filter| filter.keeps(row));
+        with_no_id += u64::from(is_remark || (!is_filtered_out && row.cell(layout.id).is_none()));
+        filtered_out += u64::from(is_filtered_out);
+        if !(is_remark || is_filtered_out) {
+            let rows = convert(row, &layout, table, wanted)
+                .with_context(|| format!("row {}", row.number()))?;
+            exported.export.extend(rows);
+            exported.rows += 1;
+        } else if wanted.flags.complete && !wanted.ids.contains(row.text(layout.id)) {
+            // It is no finding, and still must not be taken for the lack of a row.
+            exported.export =
+                exported.export.with_remark(row.texts().collect::<Vec<_>>().join("\n"));
+        }
     }
 
-    let is_data = |row: &&Row| {
-        let is_ours =
-            row.texts().any(|text| wanted.ids.contains(text) || wanted.keys.contains(text));
-        is_ours || !is_remark(row, id_column, table)
-    };
-    let rows: Vec<_> = table.rows.iter().filter(is_data).collect();
-    let with_id = || rows.iter().copied().filter(|row| !row.text(id_column).is_empty());
-    let mut values = Vec::new();
-    for name in &wanted.value_columns {
-        let column = table.named(name, "--compare")?;
-        values.push((
-            column,
-            Numbers::of_column(with_id().filter_map(|row| row.cell(column)), wanted.decimal),
+    exported.id_column = Some(table.label(layout.id));
+    let notes = &mut exported.notes;
+    notes.extend(key_column_hint(table, &layout, wanted));
+    if with_no_id > 0 {
+        notes.push(format!(
+            "passing over {} with a total, a remark or no id",
+            count(with_no_id, "row")
         ));
     }
-
-    for row in &rows {
-        let convert = || {
-            let key = key_column.map_or(Ok(""), |column| identifier(row, column, wanted))?;
-            let id = identifier(row, id_column, wanted)?;
-            let mut converted = ExportRow::new(id).with_idempotency_key(key);
-            for (column, numbers) in values.iter().filter(|_| !id.is_empty()) {
-                whole_text(row, *column)?;
-                converted = converted.with_value(
-                    row.cell(*column).map_or(Ok(String::new()), |cell| numbers.plain(cell))?,
-                );
-            }
-            anyhow::Ok(converted)
-        };
-        exported.rows.push(convert().with_context(|| format!("row {}", row.number))?);
+    if filtered_out > 0 {
+        notes.push(format!("--where leaves out {}", count(filtered_out, "row")));
     }
-    let passed_over = table.rows.len() - with_id().count();
-    if passed_over > 0 {
-        exported.notes.push(format!(
-            "passing over {passed_over} rows that are totals or remarks, or have no id"
+    for unmatched in layout
+        .filters
+        .iter()
+        .map(|filter| filter.unmatched(table))
+        .filter(|values| !values.is_empty())
+    {
+        notes.push(format!(
+            "--where: no row has {}",
+            list(unmatched.iter().map(|value| format!("{value:?}")), 5)
         ));
     }
     Ok(exported)
 }
 
-/// A total, or a sentence across a row of its own. A customer called Total has an id beside it.
-fn is_remark(row: &Row, id_column: usize, table: &Table) -> bool {
-    let is_total = |text: &str| {
-        let text = text.to_lowercase();
-        TOTALS
-            .iter()
-            .filter_map(|total| text.strip_prefix(total))
-            .any(|rest| rest.is_empty() || rest.starts_with([' ', ':']))
-    };
-    let is_sentence =
-        table.columns.len() > 1 && matches!(&row.cells[..], [(_, only)] if only.text.contains(' '));
-    match row.text(id_column) {
-        "" => is_sentence || row.texts().any(is_total) || row.texts().all(numbers::is_amount),
-        id => is_total(id) || is_sentence,
-    }
+fn key_column_hint(table: &Table, layout: &Layout<'_>, wanted: &Wanted<'_>) -> Option<String> {
+    let mut holding =
+        table.rows().flat_map(Row::cells).filter(|cell| wanted.keys.contains(cell.text)).peekable();
+    let label = table.label(holding.peek()?.column);
+    (layout.keys.is_empty() || !holding.any(|cell| layout.keys.contains(&cell.column)))
+        .then(|| format!("the column {label} holds recorded keys; --key-column {label} finds calls that timed out"))
 }
 
-fn whole_text(row: &Row, column: usize) -> Result<&str> {
+/// The row, and the same id again for each further key of ours that it has.
+fn convert(
+    row: Row<'_>,
+    layout: &Layout<'_>,
+    table: &Table,
+    wanted: &Wanted<'_>,
+) -> Result<impl Iterator<Item = ExportRow> + use<>> {
+    let id = identifier(row, layout.id, wanted)?;
+    let mut converted = ExportRow::new(id);
+    for &column in &layout.statuses {
+        converted = converted.with_status(row.text(column));
+    }
+    // `"voided": true`.
+    for flag in row
+        .cells()
+        .filter(|cell| ["true", "yes"].iter().any(|yes| cell.text.eq_ignore_ascii_case(yes)))
+    {
+        converted = converted
+            .with_status(table.columns[flag.column].rsplit('.').next().unwrap_or_default());
+    }
+    if let Some((column, dates)) = &layout.time
+        && let Some(cell) = row.cell(*column)
+    {
+        let when = dates
+            .read(cell.text)?
+            .with_context(|| format!("--time-column: {:?} is no date or time", cell.text))?;
+        converted = converted.with_time(when.between()?);
+    }
+    let mut keys = keys(row, layout, wanted)?.into_iter();
+    let first_key = keys.next().unwrap_or_default();
+    let further: Vec<_> = keys.map(|key| converted.clone().with_idempotency_key(key)).collect();
+
+    for values in layout.values.iter().filter(|_| !id.is_empty()) {
+        whole_text(row, values.column)?;
+        converted = converted.with_value(
+            row.cell(values.column).map_or(Ok(String::new()), |cell| values.plain(cell))?,
+        );
+    }
+    if wanted.flags.complete && !wanted.ids.contains(id) {
+        converted = row.texts().fold(converted, ExportRow::with_other_cell);
+    }
+    Ok(std::iter::once(converted.with_idempotency_key(first_key)).chain(further))
+}
+
+/// The row's keys that are ours or, with none of those, its first.
+fn keys<'a>(row: Row<'a>, layout: &Layout<'_>, wanted: &Wanted<'_>) -> Result<Vec<Cow<'a, str>>> {
+    let mut keys = Vec::new();
+    for &column in &layout.keys {
+        let text = identifier(row, column, wanted)?;
+        let is_list = text.starts_with('[') && !wanted.keys.contains(text);
+        match is_list.then(|| serde_json::from_str::<Vec<String>>(text).ok()).flatten() {
+            Some(list) => keys.extend(list.into_iter().map(Cow::Owned)),
+            None => keys.extend((!text.is_empty()).then_some(Cow::Borrowed(text))),
+        }
+    }
+    if keys.len() > 1 {
+        keys.sort_by_key(|key| !wanted.keys.contains(&**key));
+        keys.truncate(keys.iter().filter(|key| wanted.keys.contains(&***key)).count().max(1));
+    }
+    Ok(keys)
+}
+
+fn whole_text(row: Row<'_>, column: usize) -> Result<&str> {
     let text = row.text(column);
     ensure!(
-        !text.contains(char::REPLACEMENT_CHARACTER),
+        text.is_ascii() || !text.contains(char::REPLACEMENT_CHARACTER),
         "{text:?} is not valid UTF-8; save the file as UTF-8"
     );
     Ok(text)
 }
 
-fn identifier<'a>(row: &'a Row, column: usize, wanted: &Wanted<'_>) -> Result<&'a str> {
+fn identifier<'a>(row: Row<'a>, column: usize, wanted: &Wanted<'_>) -> Result<&'a str> {
     let text = whole_text(row, column)?;
     let is_rounded = text.contains("E+") && text.replace(',', ".").parse::<f64>().is_ok();
     ensure!(

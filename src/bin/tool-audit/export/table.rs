@@ -1,61 +1,139 @@
+//! An export's cells, whatever its format was, in one buffer.
+
+use std::ops::Range;
+
 use anyhow::{Result, ensure};
 
-use crate::input::Leaf;
-
-/// Bounds the memory that a small file can ask for.
+/// These bound the memory that a file can ask for.
+const MAX_ROWS: usize = 5_000_000;
 const MAX_CELLS: usize = 20_000_000;
+const MAX_TEXT_BYTES: usize = 1 << 30;
 pub(super) const MAX_COLUMNS: usize = 16_384;
 
-/// An export with its columns named, whatever its format was.
 #[derive(Default)]
 pub(super) struct Table {
+    /// The names, once they are known.
     pub(super) columns: Vec<String>,
-    pub(super) rows: Vec<Row>,
-    pub(super) has_more: bool,
+    /// How its last page says that another follows.
+    pub(super) more_follows: Option<String>,
+    text: String,
+    /// Those that are not empty.
+    cells: Vec<StoredCell>,
+    rows: Vec<StoredRow>,
 }
 
-pub(super) struct Row {
-    /// Its line, or its place in the sheet or list, from 1.
-    pub(super) number: u64,
-    /// The cells that are not empty, each with its column.
-    pub(super) cells: Vec<(usize, Leaf)>,
+struct StoredCell {
+    end: u32,
+    column: u16,
+    is_number: bool,
 }
 
-impl Row {
-    pub(super) fn new(number: u64) -> Self {
-        Self { number, cells: Vec::new() }
-    }
+#[derive(Clone)]
+struct StoredRow {
+    number: u32,
+    cells: Range<u32>,
+}
 
-    /// `count` is of all cells of the file.
-    pub(super) fn push(&mut self, column: usize, mut cell: Leaf, count: &mut usize) -> Result<()> {
+#[derive(Clone, Copy)]
+pub(super) struct Row<'a> {
+    table: &'a Table,
+    stored: &'a StoredRow,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Cell<'a> {
+    pub(super) column: usize,
+    pub(super) text: &'a str,
+    /// The format itself says that it is a number, so its decimal mark is not in doubt.
+    pub(super) is_number: bool,
+}
+
+impl Table {
+    /// Adds a cell to the row of this number, which is its line or its place in a sheet or list.
+    pub(super) fn push(&mut self, number: u64, cell: Cell<'_>) -> Result<()> {
         let text = cell.text.trim();
         // `="0042"` is how exports keep a spreadsheet from dropping the zeros.
         let text = text.strip_prefix("=\"").and_then(|rest| rest.strip_suffix('"')).unwrap_or(text);
-        if text.len() < cell.text.len() {
-            cell.text = text.to_owned();
+        if text.is_empty() {
+            return Ok(());
         }
-        if !cell.text.is_empty() {
-            *count += 1;
-            ensure!(
-                *count <= MAX_CELLS,
-                "it has more than {MAX_CELLS} cells; export a shorter time or fewer columns"
-            );
-            ensure!(column < MAX_COLUMNS, "it has more than {MAX_COLUMNS} columns");
-            self.cells.push((column, cell));
+        ensure!(
+            self.cells.len() < MAX_CELLS,
+            "it has more than 20 million cells; export a shorter time or fewer columns"
+        );
+        ensure!(self.text.len() + text.len() <= MAX_TEXT_BYTES, "it holds more than 1 GiB of text");
+        ensure!(cell.column < MAX_COLUMNS, "it has more than {MAX_COLUMNS} columns");
+        let (number, index) = (number as u32, self.cells.len() as u32);
+        match self.rows.last_mut().filter(|row| row.number == number) {
+            Some(row) => row.cells.end += 1,
+            None => self.rows.push(StoredRow { number, cells: index..index + 1 }),
         }
+        ensure!(
+            self.rows.len() <= MAX_ROWS,
+            "it has more than 5 million rows; export a shorter time"
+        );
+        self.text.push_str(text);
+        self.cells.push(StoredCell {
+            end: self.text.len() as u32,
+            column: cell.column as u16,
+            is_number: cell.is_number,
+        });
         Ok(())
     }
 
-    pub(super) fn cell(&self, column: usize) -> Option<&Leaf> {
-        self.cells.iter().find(|(at, _)| *at == column).map(|(_, cell)| cell)
+    pub(super) fn rows(
+        &self,
+    ) -> impl ExactSizeIterator<Item = Row<'_>> + DoubleEndedIterator + Clone {
+        self.rows.iter().map(|stored| Row { table: self, stored })
     }
 
-    pub(super) fn text(&self, column: usize) -> &str {
-        self.cell(column).map_or("", |cell| &cell.text)
+    pub(super) fn pop_row(&mut self) {
+        self.rows.pop();
     }
 
-    pub(super) fn texts(&self) -> impl Iterator<Item = &str> {
-        self.cells.iter().map(|(_, cell)| cell.text.as_str())
+    /// `keep` is given each row with its place.
+    pub(super) fn retain(&mut self, keep: impl Fn(usize, Row<'_>) -> bool) {
+        let kept = self.rows().enumerate().filter(|&(at, row)| keep(at, row));
+        self.rows = kept.map(|(_, row)| row.stored.clone()).collect();
+    }
+}
+
+impl<'a> Row<'a> {
+    pub(super) fn number(self) -> u32 {
+        self.stored.number
+    }
+
+    /// Those that are not empty.
+    pub(super) fn cells(
+        self,
+    ) -> impl ExactSizeIterator<Item = Cell<'a>> + DoubleEndedIterator + Clone {
+        self.stored.cells.clone().map(move |index| self.cell_at(index as usize))
+    }
+
+    pub(super) fn cell(self, column: usize) -> Option<Cell<'a>> {
+        let mut indices = self.stored.cells.clone().map(|index| index as usize);
+        indices
+            .find(|&index| usize::from(self.table.cells[index].column) == column)
+            .map(|index| self.cell_at(index))
+    }
+
+    pub(super) fn text(self, column: usize) -> &'a str {
+        self.cell(column).map_or("", |cell| cell.text)
+    }
+
+    pub(super) fn texts(self) -> impl Iterator<Item = &'a str> + Clone {
+        self.cells().map(|cell| cell.text)
+    }
+
+    pub(super) fn width(self) -> usize {
+        self.cells().map(|cell| cell.column + 1).max().unwrap_or(0)
+    }
+
+    fn cell_at(self, index: usize) -> Cell<'a> {
+        let Table { text, cells, .. } = self.table;
+        let start = index.checked_sub(1).map_or(0, |before| cells[before].end);
+        let StoredCell { end, column, is_number } = cells[index];
+        Cell { column: column.into(), text: &text[start as usize..end as usize], is_number }
     }
 }
 

@@ -5,29 +5,32 @@ use std::io::{self, Cursor, Read};
 use anyhow::{Context, Result, bail, ensure};
 use calamine::{DataRef, Reader, Xlsx, XlsxError};
 
-use super::table::{Row, same_name};
+use super::table::{Cell, Row, Table, same_name};
 use super::{MAX_BYTES, Wanted};
-use crate::input::{Leaf, check_expansion};
+use crate::input::check_expansion;
 
-/// The rows of the sheet that was named, or else of the one in which anything is recognised.
-pub(super) fn rows(bytes: &[u8], wanted: &Wanted<'_>) -> Result<Vec<Row>> {
+/// The sheet that was named, or else the one in which anything is recognised.
+pub(super) fn table(bytes: &[u8], wanted: &Wanted<'_>) -> Result<Table> {
     check_size(bytes).context("cannot read it as xlsx")?;
     let mut workbook = Xlsx::new(Cursor::new(bytes)).context("cannot read it as xlsx")?;
     let names = workbook.sheet_names();
-    let (mut sheets, mut cells) = (Vec::new(), 0);
-    for name in names.iter().filter(|name| wanted.sheet.is_none_or(|sheet| same_name(sheet, name)))
+    let (mut sheets, mut text_bytes) = (Vec::new(), 0);
+    for name in names
+        .iter()
+        .filter(|name| wanted.flags.sheet.as_deref().is_none_or(|sheet| same_name(sheet, name)))
     {
-        let rows =
-            sheet(&mut workbook, name, &mut cells).with_context(|| format!("sheet {name:?}"))?;
-        if !rows.is_empty() {
-            sheets.push(rows);
+        let table = sheet(&mut workbook, name, &mut text_bytes)
+            .with_context(|| format!("sheet {name:?}"))?;
+        if table.rows().len() > 0 {
+            sheets.push(table);
         }
     }
     if sheets.len() > 1 {
-        sheets.retain(|rows| rows.iter().flat_map(Row::texts).any(|text| wanted.recognises(text)));
+        sheets
+            .retain(|table| table.rows().flat_map(Row::texts).any(|text| wanted.recognises(text)));
     }
     match <[_; 1]>::try_from(sheets) {
-        Ok([rows]) => Ok(rows),
+        Ok([table]) => Ok(table),
         Err(_) => {
             bail!("cannot tell which sheet holds the export; choose one of {names:?} with --sheet")
         }
@@ -52,29 +55,26 @@ fn check_size(bytes: &[u8]) -> Result<()> {
     Ok(())
 }
 
-fn sheet(workbook: &mut Xlsx<Cursor<&[u8]>>, name: &str, count: &mut usize) -> Result<Vec<Row>> {
+/// `text_bytes` is of all sheets, since many cells can share one long string.
+fn sheet(workbook: &mut Xlsx<Cursor<&[u8]>>, name: &str, text_bytes: &mut u64) -> Result<Table> {
+    let mut table = Table::default();
     let mut cells = match workbook.worksheet_cells_reader(name) {
-        Err(XlsxError::NotAWorksheet(_)) => return Ok(Vec::new()),
+        Err(XlsxError::NotAWorksheet(_)) => return Ok(table),
         cells => cells?,
     };
-    let (mut rows, mut text_bytes) = (Vec::<Row>::new(), 0);
     while let Some(cell) = cells.next_cell()? {
-        let (row, column) = cell.get_position();
-        let (number, leaf) = (u64::from(row) + 1, leaf(cell.get_value()));
-        // Many cells can share one long string.
-        text_bytes += leaf.text.len() as u64;
-        ensure!(text_bytes <= MAX_BYTES, "it holds more than 256 MiB of text");
-        let mut row = rows.pop_if(|last| last.number == number).unwrap_or_else(|| Row::new(number));
-        row.push(column as usize, leaf, count)?;
-        if !row.cells.is_empty() {
-            rows.push(row);
-        }
+        let ((row, column), value) = (cell.get_position(), cell.get_value());
+        let (text, is_number) =
+            (&text(value), matches!(value, DataRef::Int(_) | DataRef::Float(_)));
+        *text_bytes += text.len() as u64;
+        ensure!(*text_bytes <= MAX_BYTES, "it holds more than 256 MiB of text");
+        table.push(u64::from(row) + 1, Cell { column: column as usize, text, is_number })?;
     }
-    Ok(rows)
+    Ok(table)
 }
 
-fn leaf(value: &DataRef<'_>) -> Leaf {
-    let text = match value {
+fn text(value: &DataRef<'_>) -> String {
+    match value {
         DataRef::Int(number) => number.to_string(),
         // A spreadsheet keeps 15 digits. Past them, the exponent shows an id to have been rounded.
         DataRef::Float(number) if number.abs() >= 1e15 => format!("{number:E}").replace('E', "E+"),
@@ -92,6 +92,5 @@ fn leaf(value: &DataRef<'_>) -> Leaf {
         },
         DataRef::Error(error) => error.to_string(),
         DataRef::Empty => String::new(),
-    };
-    Leaf { text, is_number: matches!(value, DataRef::Int(_) | DataRef::Float(_)) }
+    }
 }

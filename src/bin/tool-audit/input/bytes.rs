@@ -7,6 +7,8 @@ use std::rc::Rc;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
 
+use super::framed::Messages;
+
 pub(crate) const MAX_LINE_BYTES: usize = 16 << 20;
 
 /// Real logs shrink some tens of times. Small files may do as they like.
@@ -21,14 +23,15 @@ pub(crate) fn decoded(source: impl Read) -> impl Read {
 /// gzip and zstd are known by their first bytes, since a pipe has no name.
 pub(crate) fn decompressed<'a>(mut source: impl Read + 'a) -> io::Result<Box<dyn Read + 'a>> {
     let mut magic = Vec::new();
-    source.by_ref().take(4).read_to_end(&mut magic)?;
+    source.by_ref().take(8).read_to_end(&mut magic)?;
     let packed = Rc::new(Cell::new(0));
     let source = Counted(io::Cursor::new(magic.clone()).chain(source), Rc::clone(&packed));
     let decoder: Box<dyn Read> = match magic[..] {
         [0x1f, 0x8b, ..] => Box::new(MultiGzDecoder::new(source)),
-        [0x28, 0xb5, 0x2f, 0xfd] | [0x50..=0x5f, 0x2a, 0x4d, 0x18] => {
+        [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
             Box::new(zstd::Decoder::new(source)?)
         }
+        [_, _, _, _, 0x28, 0xb5, 0x2f, 0xfd] => Box::new(Messages::new(source)?),
         _ => return Ok(Box::new(source)),
     };
     Ok(Box::new(Bounded { decoder, packed, unpacked: 0 }))

@@ -1,12 +1,18 @@
 //! Files in, records out.
 
 mod bytes;
-mod envelope;
+mod containers;
+mod embedded;
 mod found;
+mod framed;
+mod journald;
 mod json;
+mod marks;
 mod objects;
 mod otlp_json;
 mod progress;
+mod search;
+mod settings;
 mod stream;
 
 use std::fs::{self, File};
@@ -18,15 +24,16 @@ use std::time::SystemTime;
 use anyhow::{Context, Result, bail};
 use tracing_tool_audit::ParseError;
 use tracing_tool_audit::journal::{Entry, Reader};
-use tracing_tool_audit::verdict::Ledger;
+use tracing_tool_audit::verdict::{Damage, Ledger};
 
 pub(crate) use bytes::{MAX_LINE_BYTES, check_expansion, decoded, decompressed};
-pub(crate) use found::{Damage, Reading};
-pub(crate) use json::{Leaf, leaves, members};
+pub(crate) use found::Reading;
+pub(crate) use json::{leaves, members};
+pub(crate) use settings::Settings;
 
-use self::found::{Call, Found};
+use self::found::{Found, Item};
 use self::progress::Progress;
-use crate::render;
+use crate::text::note;
 
 /// Of a journal's files other than its segments.
 const JOURNAL_ENDINGS: [&str; 7] =
@@ -36,7 +43,7 @@ const JOURNAL_ENDINGS: [&str; 7] =
 pub(crate) fn read(paths: &[PathBuf], ledger: &mut Ledger) -> Result<Reading> {
     let standard_input = [PathBuf::from("-")];
     let paths = if paths.is_empty() { &standard_input } else { paths };
-    let (batches, received) = mpsc::sync_channel::<Vec<Call>>(4);
+    let (batches, received) = mpsc::sync_channel::<Vec<Item>>(4);
     let (used, to_reuse) = mpsc::channel();
     std::thread::scope(|scope| {
         let reader = scope.spawn(move || {
@@ -50,8 +57,13 @@ pub(crate) fn read(paths: &[PathBuf], ledger: &mut Ledger) -> Result<Reading> {
             Ok(found.finish())
         });
         for batch in received {
-            for call in &batch {
-                if call.is_open { ledger.add_open(&call.record) } else { ledger.add(&call.record) }
+            for item in &batch {
+                match item {
+                    Item::Closed(record) => ledger.add(record),
+                    Item::Open(record) => ledger.add_open(record),
+                    Item::Damage(damage) => ledger.add_damage(damage.clone()),
+                    Item::Running(writer, read_at) => ledger.add_running_writer(writer, *read_at),
+                }
             }
             let _ = used.send(batch);
         }
@@ -62,23 +74,30 @@ pub(crate) fn read(paths: &[PathBuf], ledger: &mut Ledger) -> Result<Reading> {
 fn read_path(path: &Path, progress: &Progress, found: &mut Found) -> Result<()> {
     if path == Path::new("-") {
         if io::stdin().is_terminal() {
-            render::note(
+            note(
                 "reading records from the terminal; name a file or a journal directory instead, or end with Ctrl-D",
             );
         }
+        found.begin("standard input");
         return stream::read("standard input", progress.counting(io::stdin().lock()), found);
     }
     if path.is_dir() {
         return read_directory(path, progress, found);
     }
     let file = File::open(path).with_context(|| format!("cannot open {}", path.display()))?;
-    stream::read(&path.display().to_string(), progress.counting(file), found)
+    let name = path.display().to_string();
+    found.begin(&name);
+    stream::read(&name, progress.counting(file), found)
 }
 
 fn read_directory(dir: &Path, progress: &Progress, found: &mut Found) -> Result<()> {
     let began = SystemTime::now();
     let journal = Reader::open(dir)?;
-    found.running(journal.running_writers(), began);
+    found.begin(&dir.display().to_string());
+    journal
+        .running_writers()
+        .iter()
+        .for_each(|writer| found.push(Item::Running(writer.clone(), began)));
     for entry in journal {
         progress.count_record();
         match entry? {
@@ -87,25 +106,30 @@ fn read_directory(dir: &Path, progress: &Progress, found: &mut Found) -> Result<
             Entry::Damaged { path, line, error: error @ ParseError::NewerVersion(_), .. } => {
                 bail!("{}:{line}: {error}", path.display())
             }
-            Entry::Damaged { path, line, error, .. } => {
-                found.damage(&path.display().to_string(), line, &error)
+            Entry::Damaged { path, line, error, text, .. } => {
+                found.damage(Damage::new(path.display().to_string(), line, error).with_text(&text))
             }
             other => bail!("{}: cannot make sense of {other:?}", dir.display()),
         }
     }
     // Segments that were archived, or logs that were put beside them.
-    let (logs, unread): (Vec<_>, _) = files_in(dir)?.into_iter().partition(|name| is_log(name));
-    let unread: Vec<_> = unread
-        .iter()
-        .filter(|name| !JOURNAL_ENDINGS.iter().any(|ending| name.ends_with(ending)))
-        .collect();
-    if !unread.is_empty() {
-        let (dir, unread) = (dir.display(), render::list(unread, 5));
-        render::note(&format!("{dir}: not reading {unread}; name any that hold records"));
+    let (mut logs, mut is_journal) = (Vec::new(), false);
+    for name in files_in(dir)? {
+        let path = dir.join(&name);
+        if Reader::is_segment(&name) || JOURNAL_ENDINGS.iter().any(|ending| name.ends_with(ending))
+        {
+            is_journal = true;
+        } else if is_log(&name) && (path.is_file() || path.is_dir()) {
+            logs.push(path);
+        } else {
+            found.reading.unread.push(path.display().to_string());
+        }
     }
-    logs.iter()
-        .filter(|name| !Reader::is_segment(name))
-        .try_for_each(|name| read_path(&dir.join(name), progress, found))
+    if !is_journal && !logs.is_empty() {
+        // It is only the folder of the inputs that follow.
+        found.reading.inputs.pop();
+    }
+    logs.iter().try_for_each(|path| read_path(path, progress, found))
 }
 
 /// `app.log`, and what rotation makes of it: `app.log.2.gz`, `app.jsonl-20261225`.

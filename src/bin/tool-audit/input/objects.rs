@@ -2,16 +2,22 @@
 
 use std::borrow::Cow;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
 use super::bytes::MAX_LINE_BYTES;
-use super::json::MAX_DEPTH;
+use super::marks::check_long_text;
 
 /// The text from a `{` to its `}`, or to where it broke off.
 pub(super) struct Object<'a> {
     pub(super) text: Cow<'a, str>,
     pub(super) line: u64,
     pub(super) last_line: u64,
+}
+
+pub(super) struct Pieces<'a> {
+    pub(super) objects: Vec<Object<'a>>,
+    /// The text before, between and after them.
+    pub(super) around: Vec<&'a str>,
 }
 
 #[derive(Default)]
@@ -44,48 +50,44 @@ impl Objects {
         self.open.take().map(|open| open.object)
     }
 
-    /// The objects that end in this line, or that it shows to be broken off.
-    pub(super) fn in_line<'a>(&mut self, line: &'a str, number: u64) -> Result<Vec<Object<'a>>> {
-        let mut objects = Vec::new();
+    /// The objects that end in this line or that it shows to be broken off, and the rest of it.
+    pub(super) fn in_line<'a>(&mut self, line: &'a str, number: u64) -> Result<Pieces<'a>> {
+        let mut pieces = Pieces { objects: Vec::new(), around: Vec::new() };
         let mut rest = line;
         if let Some(open) = &mut self.open {
             if let Some(next) = open.continuation(line) {
-                let end = scan(next, &mut open.brackets)?;
+                let end = scan(next, &mut open.brackets, &mut 0);
                 let (part, after) =
                     next.split_at(if let End::At(end) = end { end } else { next.len() });
                 let text = open.object.text.to_mut();
                 // With no white space between lines, the last sign is always at the end.
                 text.push_str(part.trim_ascii());
-                ensure!(
-                    text.len() <= MAX_LINE_BYTES,
-                    "the object from line {} is longer than 16 MiB",
-                    open.object.line
-                );
                 open.object.last_line = number;
-                if matches!(end, End::LaterLine) {
-                    return Ok(objects);
+                if text.len() > MAX_LINE_BYTES {
+                    check_long_text(
+                        text.as_bytes(),
+                        &format!("the object from line {}", open.object.line),
+                    )?;
+                } else if matches!(end, End::LaterLine) {
+                    return Ok(pieces);
                 }
                 rest = after;
             }
-            objects.extend(self.abandon());
+            pieces.objects.extend(self.abandon());
         }
 
-        let arrays = rest
-            .bytes()
-            .take_while(|byte| matches!(byte, b'[' | b' '))
-            .filter(|&byte| byte == b'[');
-        ensure!(arrays.count() <= MAX_DEPTH, "JSON is nested more than {MAX_DEPTH} deep");
         while let Some(start) = find_start(rest) {
             let (prefix, text) = rest.split_at(start);
+            pieces.around.push(prefix);
             let object = |text| Object { text, line: number, last_line: number };
             let mut brackets = Vec::new();
-            match scan(text, &mut brackets)? {
+            rest = "";
+            match scan(text, &mut brackets, &mut 0) {
                 End::At(end) => {
-                    objects.push(object(Cow::Borrowed(&text[..end])));
+                    pieces.objects.push(object(Cow::Borrowed(&text[..end])));
                     rest = &text[end..];
-                    continue;
                 }
-                End::Never => objects.push(object(Cow::Borrowed(text))),
+                End::Never => pieces.objects.push(object(Cow::Borrowed(text))),
                 End::LaterLine => {
                     let object = Object {
                         text: Cow::Owned(text.trim_ascii_end().to_owned()),
@@ -96,9 +98,9 @@ impl Objects {
                         Some(Open { object, brackets, prefix: prefix.trim_end().to_owned() });
                 }
             }
-            break;
         }
-        Ok(objects)
+        pieces.around.push(rest);
+        Ok(pieces)
     }
 }
 
@@ -131,7 +133,13 @@ fn find_start(text: &str) -> Option<usize> {
     memchr::memchr_iter(b'{', text.as_bytes()).find(is_start)
 }
 
-fn scan(text: &str, brackets: &mut Vec<u8>) -> Result<End> {
+pub(super) fn depth(object: &str) -> usize {
+    let mut deepest = 0;
+    scan(object, &mut Vec::new(), &mut deepest);
+    deepest
+}
+
+fn scan(text: &str, brackets: &mut Vec<u8>, deepest: &mut usize) -> End {
     let mut bytes = text.bytes().enumerate();
     let mut in_string = false;
     while let Some((at, byte)) = bytes.next() {
@@ -141,16 +149,16 @@ fn scan(text: &str, brackets: &mut Vec<u8>) -> Result<End> {
             _ if in_string => {}
             b'{' | b'[' => {
                 brackets.push(byte);
-                ensure!(brackets.len() <= MAX_DEPTH, "JSON is nested more than {MAX_DEPTH} deep");
+                *deepest = brackets.len().max(*deepest);
             }
             b'}' | b']' => {
                 brackets.pop();
                 if brackets.is_empty() {
-                    return Ok(End::At(at + 1));
+                    return End::At(at + 1);
                 }
             }
             _ => {}
         }
     }
-    Ok(if in_string { End::Never } else { End::LaterLine })
+    if in_string { End::Never } else { End::LaterLine }
 }

@@ -2,32 +2,29 @@
 
 use serde_json::{Map, Value, json};
 
-use super::envelope::Wrapped;
-
-/// The records in an OTLP request, or `None` if the object is not one.
-pub(super) fn contents(object: &str) -> Option<Vec<Wrapped>> {
+/// The log records of an OTLP request as plain JSON, or `None` if the object is not one.
+pub(super) fn log_records(object: &str) -> Option<Vec<String>> {
     let request: Value =
         serde_json::from_str(object.contains(r#""resourceLogs""#).then_some(object)?).ok()?;
     let scopes = request["resourceLogs"]
         .as_array()?
         .iter()
         .flat_map(|resource| items(&resource["scopeLogs"]));
-    Some(scopes.flat_map(|scope| items(&scope["logRecords"])).filter_map(log_record).collect())
+    Some(
+        scopes
+            .flat_map(|scope| items(&scope["logRecords"]))
+            .map(|log| log_record(log).to_string())
+            .collect(),
+    )
 }
 
-fn log_record(log: &Value) -> Option<Wrapped> {
+fn log_record(log: &Value) -> Value {
     let attributes = key_values(&log["attributes"]);
     let is_ours = log["eventName"] == "tool_audit.call"
         || attributes.keys().any(|key| key.starts_with("tool_audit."));
     if !is_ours {
         // A Collector that read our lines from standard output has them as bodies, parsed or not.
-        return match any_value(&log["body"]) {
-            _ if attributes.contains_key("tool_audit") => {
-                Some(Wrapped::Object(Value::Object(attributes).to_string()))
-            }
-            Value::String(line) => Some(Wrapped::Message(line)),
-            body => body.is_object().then(|| Wrapped::Object(body.to_string())),
-        };
+        return json!({"body": any_value(&log["body"]), "attributes": attributes});
     }
 
     let mut record = json!({"tool_audit": 1, "trace_id": log["traceId"], "span_id": log["spanId"], "started_at": time(log)});
@@ -45,7 +42,7 @@ fn log_record(log: &Value) -> Option<Wrapped> {
         };
         record[key] = value;
     }
-    Some(Wrapped::Object(record.to_string()))
+    record
 }
 
 fn time(log: &Value) -> Option<String> {

@@ -2,8 +2,11 @@
 
 use std::io::{self, Write};
 
-use super::text::{clock, visible};
-use crate::findings::{Answer, Subject, Told, story};
+use tracing_tool_audit::verdict::Subject;
+
+use super::words::{Told, story};
+use crate::answer::Answer;
+use crate::text::{clock, visible};
 
 const COLUMNS: [&str; 13] = [
     "tool",
@@ -22,7 +25,7 @@ const COLUMNS: [&str; 13] = [
 ];
 
 pub(super) fn write(out: &mut dyn Write, answer: &Answer) -> io::Result<()> {
-    let width = COLUMNS.len() - usize::from(answer.joined.is_none());
+    let width = COLUMNS.len() - usize::from(!answer.is_reconciled());
     // All quoted, so that a spreadsheet that splits at semicolons starts no cell inside a value.
     let mut csv =
         csv::WriterBuilder::new().quote_style(csv::QuoteStyle::NonNumeric).from_writer(out);

@@ -7,15 +7,19 @@ use serde::{Serialize, Serializer};
 use serde_json::ser::Formatter;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
-use tracing_tool_audit::verdict::{Action, ReconciledId};
+use tracing_tool_audit::verdict::{Absence, Action, ReconciledId};
 
-use super::View;
-use super::text::{clock, is_unsafe};
-use crate::findings::{Answer, Concern, ID_STATUSES, VERDICTS};
+use super::summary::{self, Total};
+use super::{View, coverage};
+use crate::answer::Answer;
+use crate::text::{clock, is_unsafe};
+
+const MOST_DAMAGED_LINES: usize = 1000;
 
 #[derive(Serialize)]
 struct Whole<A, I> {
     summary: Value,
+    coverage: Value,
     actions: A,
     #[serde(skip_serializing_if = "Option::is_none")]
     ids: Option<I>,
@@ -35,50 +39,57 @@ struct ActionEntry<'a> {
     warnings: Vec<&'static str>,
     started_at: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    absence: Option<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    candidates: Option<&'a [String]>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     records: Option<Vec<Box<RawValue>>>,
 }
 
 pub(super) fn write(out: &mut dyn Write, answer: &Answer, view: View) -> io::Result<()> {
     let whole = Whole {
         summary: summary(answer),
-        actions: Streamed(answer.report.actions().map(|action| action_entry(action, view))),
-        ids: answer.joined.as_ref().map(|joined| Streamed(joined.ids().iter().map(id_entry))),
+        coverage: coverage::json(answer),
+        actions: Streamed(answer.report.actions().map(|action| action_entry(action, answer, view))),
+        ids: answer.is_reconciled().then(|| Streamed(answer.ids().map(id_entry))),
     };
     whole.serialize(&mut serde_json::Serializer::with_formatter(&mut *out, TerminalSafe))?;
     writeln!(out)
 }
 
 fn summary(answer: &Answer) -> Value {
-    let counts = |names: &[&'static str]| {
-        names.iter().map(|&name| (name, answer.count(name))).collect::<Value>()
+    let report = &answer.report;
+    let by_name = |totals: Vec<Total>| {
+        totals.into_iter().map(|total| (total.name, total.count)).collect::<Value>()
     };
-    let damage = answer
-        .reading
-        .damage
-        .iter()
-        .map(|damage| json!({"file": damage.file, "line": damage.line, "why": damage.why}));
-    let gaps = answer.gaps.iter().map(|gap| json!({"writer": gap.writer(), "first": gap.sequences().start(), "last": gap.sequences().end()}));
-    let mut summary = json!({
-        "needs_attention": answer.fails_on(&[]),
-        "actions": answer.report.actions().len(),
-        "verdicts": counts(&VERDICTS.map(|verdict| verdict.as_str())),
-        "warnings": counts(&Concern::WARNINGS.map(Concern::name)),
-        "records": answer.report.records(),
-        "copies": answer.report.copies(),
-        "skipped": answer.reading.skipped,
-        "damaged": answer.count("damaged"),
-        "damaged_lines": damage.collect::<Value>(),
-        "gaps": answer.count("gaps"),
-        "gap_ranges": gaps.collect::<Value>(),
-        "unmapped_outcomes": answer.report.unmapped_outcomes().collect::<BTreeMap<_, _>>(),
+    let damage = report.damage().iter().take(MOST_DAMAGED_LINES);
+    let damage = damage
+        .map(|damage| json!({"file": damage.file(), "line": damage.line(), "why": damage.why()}));
+    let gaps = report.gaps().iter().map(|gap| {
+        let (first, last) = gap.sequences().into_inner();
+        json!({"writer": gap.writer(), "first": first, "last": last})
     });
-    if answer.joined.is_some() {
-        summary["ids"] = counts(&ID_STATUSES.map(|status| status.as_str()));
+    let mut summary = json!({
+        "needs_attention": report.needs_attention(),
+        "actions": report.actions().len(),
+        "verdicts": by_name(summary::verdicts(report)),
+        "warnings": by_name(summary::warnings(report)),
+        "records": report.records(),
+        "copies": report.copies(),
+        "skipped": answer.coverage.reading.skipped,
+        "damaged": report.damage().len(),
+        "damaged_lines": damage.collect::<Value>(),
+        "gaps": summary::missing_calls(report),
+        "gap_ranges": gaps.collect::<Value>(),
+        "unmapped_outcomes": report.unmapped_outcomes().collect::<BTreeMap<_, _>>(),
+    });
+    if answer.is_reconciled() {
+        summary["ids"] = by_name(summary::ids(answer));
     }
     summary
 }
 
-fn action_entry(action: Action<'_>, view: View) -> ActionEntry<'_> {
+fn action_entry<'a>(action: Action<'a>, answer: &Answer, view: View) -> ActionEntry<'a> {
     let records = || {
         action
             .recorded_calls()
@@ -96,21 +107,35 @@ fn action_entry(action: Action<'_>, view: View) -> ActionEntry<'_> {
         external_ids: action.external_ids(),
         warnings: action.warnings().map(|warning| warning.as_str()).collect(),
         started_at: action.started_at().map(clock),
+        absence: action.absence().map(Absence::as_str),
+        candidates: answer.is_reconciled().then(|| action.candidates()),
         records: (view == View::Timelines).then(|| records().collect()),
     }
 }
 
-fn id_entry(id: &ReconciledId) -> Value {
+#[derive(Serialize)]
+struct IdEntry<'a> {
+    external_id: &'a str,
+    status: &'static str,
+    tool: Option<&'a str>,
+    idempotency_key: Option<&'a str>,
+    differences: Vec<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    failure: Option<&'a str>,
+}
+
+fn id_entry(id: &ReconciledId) -> IdEntry<'_> {
     let differences = id.differences().iter();
     let differences = differences
         .map(|one| json!({"field": one.field, "recorded": one.recorded, "exported": one.exported}));
-    json!({
-        "external_id": id.external_id(),
-        "status": id.status().as_str(),
-        "tool": id.tool(),
-        "idempotency_key": id.idempotency_key(),
-        "differences": differences.collect::<Value>(),
-    })
+    IdEntry {
+        external_id: id.external_id(),
+        status: id.status().as_str(),
+        tool: id.tool(),
+        idempotency_key: id.idempotency_key(),
+        differences: differences.collect(),
+        failure: id.failure(),
+    }
 }
 
 /// An array that is never in memory as a whole.

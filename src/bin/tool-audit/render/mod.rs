@@ -1,23 +1,26 @@
 //! Answers out, as text, JSON, CSV or a page.
 
+mod advice;
+mod coverage;
 mod csv;
 mod html;
 mod json;
 mod manual;
 mod summary;
 mod terminal;
-mod text;
 mod timeline;
+mod words;
 
 use std::io::{self, BufWriter, Write};
 
 use anyhow::{Context, Result};
 
+pub(crate) use html::check_may_overwrite;
 pub(crate) use manual::manual;
-pub(crate) use text::{clock, list};
 
+use crate::answer::Answer;
 use crate::args::Output;
-use crate::findings::Answer;
+use crate::text::{count, note};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum View {
@@ -32,13 +35,17 @@ pub(crate) fn answer(answer: &Answer, output: &Output, view: View) -> Result<()>
         html::write(answer, view, path)
             .with_context(|| format!("cannot write {}", path.display()))?;
     }
+    // Nobody reads a program's output, so what a person must not miss goes beside it.
     if output.json || output.csv {
-        answer.reading.damage.iter().take(20).for_each(|damage| note(&damage.to_string()));
+        let lines =
+            coverage::lines(answer, 5).into_iter().filter(|(heading, _)| *heading == "note");
+        lines.for_each(|(_, text)| note(&text));
+        answer.report.damage().iter().take(20).for_each(|damage| note(&damage.to_string()));
     }
-    if output.csv && !answer.gaps.is_empty() {
+    if output.csv && !answer.report.gaps().is_empty() {
         note(&format!(
-            "{} calls began and left no record, so they are in no row",
-            answer.count("gaps")
+            "{} began with no record, and so no row",
+            count(summary::missing_calls(&answer.report), "call")
         ));
     }
     to_stdout(|out| match view {
@@ -56,10 +63,4 @@ pub(crate) fn to_stdout(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) ->
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         written => written.context("cannot write to standard output"),
     }
-}
-
-/// Says something on standard error.
-pub(crate) fn note(message: &str) {
-    let lines: Vec<_> = message.lines().map(text::visible).collect();
-    let _ = writeln!(io::stderr(), "tool-audit: {}", lines.join("\n"));
 }

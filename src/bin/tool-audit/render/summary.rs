@@ -1,7 +1,9 @@
-//! The totals at the top of the terminal report and of the page.
+//! The totals at the top of every answer.
 
-use super::text::{clock, short};
-use crate::findings::{Answer, Concern, ID_STATUSES, VERDICTS, count};
+use tracing_tool_audit::verdict::{Gap, IdStatus, Report, Verdict, Warning};
+
+use crate::answer::Answer;
+use crate::text::{clock, count, short};
 
 /// How many there are of one verdict, warning or status.
 pub(super) struct Total {
@@ -23,39 +25,56 @@ pub(super) fn headline(answer: &Answer) -> String {
     )
 }
 
+pub(super) fn verdicts(report: &Report) -> Vec<Total> {
+    tally(Verdict::ALL, Verdict::as_str, report.actions().map(|action| action.verdict()))
+}
+
+pub(super) fn warnings(report: &Report) -> Vec<Total> {
+    tally(Warning::ALL, Warning::as_str, report.actions().flat_map(|action| action.warnings()))
+}
+
+pub(super) fn ids(answer: &Answer) -> Vec<Total> {
+    tally(IdStatus::ALL, IdStatus::as_str, answer.ids().map(|id| id.status()))
+}
+
+/// How many calls the gaps stand for.
+pub(super) fn missing_calls(report: &Report) -> u64 {
+    report.gaps().iter().map(Gap::calls).fold(0, u64::saturating_add)
+}
+
+fn tally<T: Copy + PartialEq>(
+    kinds: &[T],
+    name: fn(T) -> &'static str,
+    items: impl Iterator<Item = T>,
+) -> Vec<Total> {
+    let mut totals: Vec<_> =
+        kinds.iter().map(|&kind| Total { name: name(kind), count: 0 }).collect();
+    for at in items.filter_map(|item| kinds.iter().position(|&kind| kind == item)) {
+        totals[at].count += 1;
+    }
+    totals
+}
+
 /// Rows of totals, each with its heading. Empty rows are left out.
 pub(super) fn totals(answer: &Answer) -> Vec<(&'static str, Vec<Total>)> {
-    let of = |names: &[&'static str]| {
-        names.iter().map(|&name| Total { name, count: answer.count(name) }).collect::<Vec<_>>()
-    };
-    let any_of =
-        |names: &[&'static str]| of(names).into_iter().filter(|total| total.count > 0).collect();
-    let mut rows = vec![
-        ("verdicts", of(&VERDICTS.map(|verdict| verdict.as_str()))),
-        ("warnings", any_of(&Concern::WARNINGS.map(Concern::name))),
-        (
-            "ids",
-            if answer.joined.is_some() {
-                of(&ID_STATUSES.map(|status| status.as_str()))
-            } else {
-                Vec::new()
-            },
-        ),
-    ];
+    let report = &answer.report;
     let read = [
-        (if answer.report.records() == 1 { "record" } else { "records" }, answer.report.records()),
-        ("copies", answer.report.copies()),
-        ("other lines", answer.reading.skipped),
-        ("damaged", answer.count("damaged")),
-        ("gaps", answer.count("gaps")),
+        (if report.records() == 1 { "record" } else { "records" }, report.records()),
+        ("copies", report.copies()),
+        ("other lines", answer.coverage.reading.skipped),
+        ("damaged", report.damage().len() as u64),
+        ("gaps", missing_calls(report)),
     ];
-    rows.push((
-        "read",
-        read.into_iter()
-            .filter(|(_, count)| *count > 0)
-            .map(|(name, count)| Total { name, count })
-            .collect(),
-    ));
+    let without_zeros =
+        |totals: Vec<Total>| totals.into_iter().filter(|total| total.count > 0).collect();
+    let mut ids = if answer.is_reconciled() { ids(answer) } else { Vec::new() };
+    ids.retain(|total| total.count > 0 || total.name != IdStatus::Failed.as_str());
+    let mut rows = vec![
+        ("verdicts", verdicts(report)),
+        ("warnings", without_zeros(warnings(report))),
+        ("ids", ids),
+        ("read", without_zeros(read.map(|(name, count)| Total { name, count }).into())),
+    ];
     rows.retain(|(_, totals)| !totals.is_empty());
     rows
 }

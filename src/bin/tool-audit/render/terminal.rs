@@ -5,11 +5,13 @@ use std::io::{self, Write};
 use anstream::{AutoStream, ColorChoice};
 use anstyle::{AnsiColor, Style};
 use tracing_tool_audit::Effect;
+use tracing_tool_audit::verdict::{Finding, Subject};
 
-use super::summary;
-use super::text::short;
 use super::timeline::Timeline;
-use crate::findings::{Answer, Concern, Subject, Told, count};
+use super::words::{self, Told};
+use super::{coverage, summary};
+use crate::answer::Answer;
+use crate::text::{count, short};
 
 /// Few enough that the summary stays on the screen.
 const MOST_FINDINGS: usize = 8;
@@ -38,11 +40,18 @@ pub(super) fn findings(out: &mut dyn Write, answer: &Answer, all: bool) -> io::R
     }
     screen.findings(&findings)?;
 
-    screen.quiet_list("Found in the export", answer.recovered().map(|id| Told::new(None, id)))?;
+    screen.quiet_list(
+        "Found in the export",
+        words::found_in_export(answer).map(|id| Told::new(None, id)),
+    )?;
     if all || answer.report.actions().len() <= MOST_QUIET_LINES {
         screen.quiet_list(
             "Settled",
-            answer.report.actions().filter(|action| !action.needs_attention()).map(Told::of_action),
+            answer
+                .report
+                .actions()
+                .filter(|&action| !answer.is_finding(action))
+                .map(Told::of_action),
         )?;
     }
     screen.unmapped_outcomes(answer)?;
@@ -57,6 +66,7 @@ pub(super) fn findings(out: &mut dyn Write, answer: &Answer, all: bool) -> io::R
 pub(super) fn timelines(out: &mut dyn Write, answer: &Answer, all: bool) -> io::Result<()> {
     let mut screen = Screen::new(out, all);
     writeln!(screen.out, "{}", screen.paint(BOLD, &summary::headline(answer)))?;
+    screen.coverage(answer)?;
     let mut actions: Vec<_> = answer.report.actions().collect();
     let most = screen.most(MOST_QUIET_LINES);
     if actions.len() > most {
@@ -70,7 +80,7 @@ pub(super) fn timelines(out: &mut dyn Write, answer: &Answer, all: bool) -> io::
     }
     screen.more(actions.len().saturating_sub(most), "action")?;
     let mut doubts = answer.findings();
-    doubts.retain(|(_, subject)| !matches!(subject, Subject::Action(_)));
+    doubts.retain(|finding| !matches!(finding.subject, Subject::Action(_)));
     screen.findings(&doubts)?;
     screen.unmapped_outcomes(answer)
 }
@@ -97,12 +107,17 @@ impl<'a> Screen<'a> {
                 totals.iter().map(|total| format!("{} {}", total.count, total.name)).collect();
             writeln!(self.out, "  {heading:<9} {}", totals.join(", "))?;
         }
-        Ok(())
+        self.coverage(answer)
     }
 
-    fn findings(&mut self, findings: &[(Concern, Subject<'_>)]) -> io::Result<()> {
+    fn coverage(&mut self, answer: &Answer) -> io::Result<()> {
+        let lines = coverage::lines(answer, self.most(5));
+        lines.iter().try_for_each(|(heading, text)| writeln!(self.out, "  {heading:<9} {text}"))
+    }
+
+    fn findings(&mut self, findings: &[Finding<'_>]) -> io::Result<()> {
         // Each kind of finding gets a place, however many there are of a worse one.
-        let kinds = || findings.chunk_by(|a, b| a.0 == b.0);
+        let kinds = || findings.chunk_by(|a, b| a.concern == b.concern);
         let most = if findings.len() <= MOST_FINDINGS {
             usize::MAX
         } else {
@@ -110,7 +125,7 @@ impl<'a> Screen<'a> {
         };
         let mut left_out = 0;
         for same_kind in kinds() {
-            for &(concern, subject) in same_kind.iter().take(most) {
+            for &Finding { concern, subject, .. } in same_kind.iter().take(most) {
                 let told = Told::new(Some(concern), subject);
                 self.heading(&told, if concern.is_grave() { GRAVE } else { OPEN })?;
                 self.next(&told)?;

@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 use tracing_tool_audit::Effect;
 use tracing_tool_audit::verdict::{Action, Call};
 
-use super::text::{clock, short};
+use crate::text::{clock, short};
 
 /// The texts are safe to show.
 pub(super) struct Timeline {
@@ -72,6 +72,9 @@ fn ending(call: Call<'_>) -> String {
     let mut ending = short(call.outcome().unwrap_or("no outcome"), 80);
     if let Some(id) = call.external_id() {
         ending += &format!(": {}", short(id, 120));
+    }
+    if call.may_be_wrapper() {
+        ending += " (may be only a wrapper around the calls inside it)";
     }
     if call.is_open() {
         ending += " (still open)";

@@ -1,40 +1,13 @@
-//! What container runtimes and log shippers put around a line.
+//! What container runtimes put around a line.
 
 use std::borrow::Cow;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::bytes::MAX_LINE_BYTES;
-use super::json::members;
-
-/// The keys under which shippers keep the line that they were given.
-const MESSAGE_KEYS: [&str; 8] =
-    ["log", "message", "@message", "msg", "line", "body", "textpayload", "_raw"];
-
-/// Something inside an object that may hold a record.
-pub(super) enum Wrapped {
-    Object(String),
-    Message(String),
-}
-
-/// The parts of an object that may hold a record, or `None` if it does not parse.
-pub(super) fn contents(object: &str) -> Option<Vec<Wrapped>> {
-    let mut contents = Vec::new();
-    for (key, value) in members(object).ok()? {
-        let values =
-            serde_json::from_str::<Vec<&RawValue>>(value.get()).unwrap_or_else(|_| vec![value]);
-        for json in values.into_iter().map(RawValue::get) {
-            if json.starts_with('{') {
-                contents.push(Wrapped::Object(json.to_owned()));
-            } else if MESSAGE_KEYS.contains(&key.to_lowercase().as_str()) {
-                contents.extend(serde_json::from_str(json).ok().map(Wrapped::Message));
-            }
-        }
-    }
-    Some(contents)
-}
+use super::marks::check_long_text;
 
 /// Takes off a runtime's framing, and joins the lines that it split at 16 KiB.
 #[derive(Default)]
@@ -61,10 +34,9 @@ impl Containers {
             return Ok(Some(frame.text));
         }
         partial.extend_from_slice(&frame.text);
-        ensure!(
-            partial.len() <= MAX_LINE_BYTES,
-            "the line that the runtime split is longer than 16 MiB"
-        );
+        if partial.len() > MAX_LINE_BYTES {
+            check_long_text(&std::mem::take(partial), "the line that the runtime split")?;
+        }
         Ok((!frame.is_partial).then(|| std::mem::take(partial).into()))
     }
 

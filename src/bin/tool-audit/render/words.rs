@@ -1,22 +1,23 @@
 //! Findings in plain words, for the terminal and the page alike.
 
-use tracing_tool_audit::verdict::{Action, IdStatus, ReconciledId};
+use tracing_tool_audit::verdict::{Absence, Action, Concern, IdStatus, ReconciledId, Subject};
 
-use super::{Concern, Subject, concerns};
-use crate::render::{clock, list};
+use super::advice;
+use crate::answer::Answer;
+use crate::text::{clock, count, list};
 
 /// A finding, told. The texts hold recorded values as they are.
-pub(crate) struct Told {
-    pub(crate) label: &'static str,
-    pub(crate) title: String,
-    pub(crate) story: String,
-    pub(crate) next: &'static str,
+pub(super) struct Told {
+    pub(super) label: &'static str,
+    pub(super) title: String,
+    pub(super) story: String,
+    pub(super) next: &'static str,
 }
 
 impl Told {
     /// An action that needs no attention has no concern.
-    pub(crate) fn new(concern: Option<Concern>, subject: Subject<'_>) -> Self {
-        let mut label = concern.map_or("", Concern::name);
+    pub(super) fn new(concern: Option<Concern>, subject: Subject<'_>) -> Self {
+        let mut label = concern.map_or("", Concern::as_str);
         let (title, story) = match subject {
             Subject::Action(action) => {
                 label = if label.is_empty() { action.verdict().as_str() } else { label };
@@ -44,15 +45,16 @@ impl Told {
                 )
             }
             Subject::Damage(damage) => {
-                (format!("{}:{}", damage.file, damage.line), damage.why.clone())
+                (format!("{}:{}", damage.file(), damage.line()), damage.why().to_owned())
             }
+            other => (String::new(), format!("{other:?}")),
         };
-        Self { label, title, story, next: concern.map_or("", Concern::what_to_check) }
+        Self { label, title, story, next: concern.map_or("", advice::next_step) }
     }
 
-    pub(crate) fn of_action(action: Action<'_>) -> Self {
+    pub(super) fn of_action(action: Action<'_>) -> Self {
         Self::new(
-            concerns(action).min().filter(|_| action.needs_attention()),
+            action.concerns().min().filter(|_| action.needs_attention()),
             Subject::Action(action),
         )
     }
@@ -71,7 +73,7 @@ fn title(action: Action<'_>) -> String {
 }
 
 /// "ran twice, acted once: inv-5521".
-pub(crate) fn story(action: Action<'_>) -> String {
+pub(super) fn story(action: Action<'_>) -> String {
     let acted = match (action.at_least(), action.at_most()) {
         _ if action.recorded_calls().all(|call| call.is_read_only()) => "read only".to_owned(),
         (0, 0) => "did nothing".to_owned(),
@@ -89,7 +91,27 @@ pub(crate) fn story(action: Action<'_>) -> String {
     {
         story += &format!(" (last outcome: {outcome})");
     }
-    concerns(action).filter_map(Concern::remark).for_each(|remark| story.extend(["; ", remark]));
+    action.concerns().filter_map(advice::remark).for_each(|remark| story.extend(["; ", remark]));
+    if action.recorded_calls().any(|call| call.may_be_wrapper()) {
+        story += "; one call encloses others of its tool, and may be only their wrapper";
+    }
+    if !action.recovered_ids().is_empty() {
+        story += &format!(
+            "; the export shows that it made {}, so do not retry it",
+            list(action.recovered_ids(), 5)
+        );
+    }
+    match action.absence() {
+        Some(Absence::Proven) if action.at_most() == 0 => {
+            story += "; the complete export has no row for it, so it is safe to retry"
+        }
+        Some(Absence::Proven) => story += "; the complete export has no other row for it",
+        other => story.extend(
+            other
+                .and_then(advice::why_unproven)
+                .map(|why| format!("; the export cannot settle it, since {why}")),
+        ),
+    }
     story
 }
 
@@ -104,7 +126,15 @@ fn story_of_id(id: &ReconciledId) -> String {
             format!("in the export under the key {action}, which no record has")
         }
         IdStatus::OnlyInRecords => format!("recorded by {action}, and not in the export"),
-        IdStatus::Recovered => format!("made by {action}, and named in no record"),
+        IdStatus::Recovered => {
+            format!("made by {action}, whose call succeeded without recording this id")
+        }
+        IdStatus::Failed => {
+            let status = id.failure().unwrap_or_default();
+            format!(
+                "has the key of {action}, and settles nothing because the export says {status:?}"
+            )
+        }
         _ => format!("recorded by {action}"),
     };
     for difference in id.differences() {
@@ -129,7 +159,10 @@ fn times(count: u64) -> String {
     }
 }
 
-/// "1 call", "2 calls".
-pub(crate) fn count(count: u64, thing: &str) -> String {
-    format!("{count} {thing}{}", if count == 1 { "" } else { "s" })
+/// The ids that only the export has, that belong to one of our actions and are no finding.
+pub(super) fn found_in_export(answer: &Answer) -> impl Iterator<Item = Subject<'_>> {
+    let is_listed = |id: &&ReconciledId| {
+        matches!(id.status(), IdStatus::Recovered | IdStatus::Failed) && !id.needs_attention()
+    };
+    answer.ids().filter(is_listed).map(Subject::Id)
 }

@@ -1,0 +1,61 @@
+//! A report, and what it covers.
+
+use std::time::SystemTime;
+
+use tracing_tool_audit::verdict::{Action, Concern, Finding, ReconciledId, Reconciliation, Report};
+
+use crate::input::Reading;
+
+pub(crate) struct Answer {
+    pub(crate) report: Report,
+    pub(crate) coverage: Coverage,
+    /// With none, all that needs attention.
+    pub(crate) fail_on: Vec<Concern>,
+}
+
+/// What an all-clear does and does not speak for.
+pub(crate) struct Coverage {
+    pub(crate) reading: Reading,
+    /// The export's name, and how it was read.
+    pub(crate) export: Option<String>,
+    pub(crate) since: Option<SystemTime>,
+    pub(crate) until: Option<SystemTime>,
+    /// The flags that leave actions or rows out.
+    pub(crate) filters: Vec<String>,
+    /// What was taken on the user's word.
+    pub(crate) assumptions: Vec<String>,
+    /// What was not checked, or may be a mistake.
+    pub(crate) notes: Vec<String>,
+}
+
+impl Answer {
+    pub(crate) fn is_reconciled(&self) -> bool {
+        !self.report.reconciliations().is_empty()
+    }
+
+    pub(crate) fn ids(&self) -> impl Iterator<Item = &ReconciledId> + Clone {
+        self.report.reconciliations().iter().flat_map(Reconciliation::ids)
+    }
+
+    /// What needs attention, and what else the user has asked to fail on.
+    pub(crate) fn findings(&self) -> Vec<Finding<'_>> {
+        self.report.findings_where(|concern| self.lists(concern))
+    }
+
+    pub(crate) fn is_finding(&self, action: Action<'_>) -> bool {
+        action.concerns().any(|concern| self.lists(concern))
+    }
+
+    fn lists(&self, concern: Concern) -> bool {
+        concern.needs_attention() || self.fail_on.contains(&concern)
+    }
+
+    pub(crate) fn fails(&self) -> bool {
+        match self.fail_on.is_empty() {
+            true => self.report.needs_attention(),
+            false => {
+                !self.report.findings_where(|concern| self.fail_on.contains(&concern)).is_empty()
+            }
+        }
+    }
+}

@@ -1,0 +1,102 @@
+//! What every question about records begins and ends with.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Result, bail, ensure};
+use tracing_tool_audit::verdict::{Action, Ledger, Report, Rules, Unmatched};
+
+use super::Status;
+use crate::answer::{Answer, Coverage};
+use crate::args::{Question, Selection};
+use crate::input::{self, Settings};
+use crate::render::{self, View};
+use crate::text::{count, list, note, shell_word, span};
+
+/// Reads and judges every record, and keeps the actions of the selected tools.
+///
+/// `ledger` makes a ledger that keeps what the command needs.
+pub(super) fn judge(question: &Question, ledger: impl FnOnce(Rules) -> Ledger) -> Result<Answer> {
+    let Selection { tool, since, until, allow_empty } = &question.selection;
+    ensure!(
+        since.zip(*until).is_none_or(|(since, until)| since <= until),
+        "--since is after --until"
+    );
+    let settings = Settings::read(&question.rules)?;
+    let mut ledger = match &question.output.html {
+        Some(page) => {
+            render::check_may_overwrite(page).map(|()| Ledger::keeping_records(settings.rules()))?
+        }
+        None => ledger(settings.rules()),
+    };
+    let reading = input::read(&question.paths, &mut ledger)?;
+    let mut report = ledger.judge();
+
+    if report.records() == 0 && !allow_empty {
+        report.damage().iter().take(20).for_each(|damage| note(&damage.to_string()));
+        bail!(
+            "found no tool call record ({} other lines); --allow-empty takes that as an answer",
+            reading.skipped
+        );
+    }
+    if report.actions_of(tool).next().is_none() && !tool.is_empty() && !allow_empty {
+        let tools: BTreeSet<_> = report.actions().filter_map(Action::tool).collect();
+        bail!("--tool matches no record; the tools are {}", list(tools, 30));
+    }
+    let coverage = Coverage {
+        reading,
+        export: None,
+        since: *since,
+        until: *until,
+        filters: tool.iter().map(|glob| format!("--tool {}", shell_word(glob))).collect(),
+        assumptions: assumptions(&settings),
+        notes: notes(&report, tool),
+    };
+    report.retain_tools(tool);
+    Ok(Answer { report, coverage, fail_on: question.output.fail_on.clone() })
+}
+
+pub(super) fn conclude(question: &Question, mut answer: Answer, view: View) -> Result<Status> {
+    answer.report.retain_between(question.selection.since, question.selection.until);
+    render::answer(&answer, &question.output, view)?;
+    Ok(if answer.fails() { Status::NeedsAttention } else { Status::Clear })
+}
+
+fn assumptions(settings: &Settings) -> Vec<String> {
+    let lifetime = span(settings.key_lifetime());
+    let outcomes = settings
+        .outcomes
+        .iter()
+        .map(|(outcome, effect)| format!("the outcome {outcome:?} has the effect {effect}"));
+    let same = (!settings.same.is_empty())
+        .then(|| format!("calls are alike if {} is the same", settings.same.join(" and ")));
+    (settings.trust_key.iter().map(|tools| format!("{tools} honours keys for {lifetime}")))
+        .chain(settings.read_only.iter().map(|tools| format!("{tools} changes nothing")))
+        .chain(outcomes)
+        .chain(same)
+        .chain(
+            settings.within.map(|within| {
+                format!("like calls more than {} apart are no repeats", span(within))
+            }),
+        )
+        .collect()
+}
+
+fn notes(report: &Report, tools: &[String]) -> Vec<String> {
+    let unmatched = report.unmatched_rules().iter().map(|rule| match rule {
+        Unmatched::ReadOnly(tools) => format!("--read-only {} matches no tool", shell_word(tools)),
+        Unmatched::TrustedKey(tools) => {
+            format!("--trust-key {} matches no tool that was called with a key", shell_word(tools))
+        }
+        Unmatched::SameArgument(name) => format!("--same {} matches no argument", shell_word(name)),
+        other => format!("{other:?} matches no record"),
+    });
+    let unselected = tools.iter().filter(|glob| report.actions_of(&[glob]).next().is_none());
+    let redacted = (report.alike_but_redacted() > 0).then(|| {
+        let actions = count(report.alike_but_redacted(), "action");
+        format!("{actions} look alike and were not checked for repeats, since a redacted value may tell them apart")
+    });
+    unmatched
+        .chain(unselected.map(|glob| format!("--tool {} matches no tool", shell_word(glob))))
+        .chain(redacted)
+        .collect()
+}
