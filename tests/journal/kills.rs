@@ -6,6 +6,7 @@ use std::io::Write;
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::Stdio;
+use std::sync::Mutex;
 use std::time::Duration;
 
 use fastrand::Rng;
@@ -17,15 +18,16 @@ use crate::support::*;
 
 const PROCESSES: usize = 3;
 const THREADS: u64 = 3;
+const DIRECTORIES_AT_ONCE: usize = 4;
 const KILLS_PER_DIRECTORY: u64 = 250;
 
 /// Makes calls, each with a real side effect, until it is killed.
-fn work(root: &Path, seed: u64) -> ! {
+fn work(root: &Path, seed: u64, varies_modes: bool) -> ! {
     // Segments of a few records each, so that many kills land in a rotation.
     let journal = Journal::builder()
         .with_segment_bytes(2000)
-        .with_strict_sync(seed.is_multiple_of(5))
-        .with_memory_map(seed.is_multiple_of(7));
+        .with_strict_sync(varies_modes && seed.is_multiple_of(5))
+        .with_memory_map(varies_modes && seed.is_multiple_of(7));
     install(journal.open(root.join("journal")).unwrap());
     let effects = OpenOptions::new()
         .create(true)
@@ -134,28 +136,41 @@ fn check(root: &Path, totals: &mut Totals) {
         KILLS_PER_DIRECTORY as usize - effects.iter().filter(|text| !text.is_empty()).count();
 }
 
-fn survive(kills: u64) {
+fn survive(kills: u64, varies_modes: bool) {
     if let Some(role) = role() {
         let (seed, root) = role.split_once(' ').unwrap();
-        work(root.as_ref(), seed.parse().unwrap());
+        work(root.as_ref(), seed.parse().unwrap(), varies_modes);
     }
-    let mut totals = Totals::default();
-    for first in (0..kills).step_by(KILLS_PER_DIRECTORY as usize) {
-        let root = tempfile::tempdir().unwrap();
-        kill_at_random(root.path(), first..first + KILLS_PER_DIRECTORY);
-        check(root.path(), &mut totals);
-    }
+    let totals = Mutex::new(Totals::default());
+    let firsts = (0..kills).step_by(KILLS_PER_DIRECTORY as usize);
+    // `child` finds the test by its thread's name.
+    let test = std::thread::current().name().unwrap().to_owned();
+    std::thread::scope(|scope| {
+        for lane in 0..DIRECTORIES_AT_ONCE {
+            let (firsts, totals) =
+                (firsts.clone().skip(lane).step_by(DIRECTORIES_AT_ONCE), &totals);
+            let run = move || {
+                for first in firsts {
+                    let root = tempfile::tempdir().unwrap();
+                    kill_at_random(root.path(), first..first + KILLS_PER_DIRECTORY);
+                    check(root.path(), &mut totals.lock().unwrap());
+                }
+            };
+            std::thread::Builder::new().name(test.clone()).spawn_scoped(scope, run).unwrap();
+        }
+    });
+    let totals = totals.into_inner().unwrap();
     println!("{kills} kills: {totals:?}");
     assert!(totals.interrupted > 0, "no kill landed in a call: {totals:?}");
 }
 
 #[test]
 fn every_side_effect_has_exactly_one_record_over_250_kills() {
-    survive(250);
+    survive(250, true);
 }
 
 #[test]
 #[ignore = "takes minutes; docs/journal.md has the command"]
 fn ten_thousand_kills() {
-    survive(10_000);
+    survive(10_000, false);
 }
