@@ -36,8 +36,8 @@ use self::progress::Progress;
 use crate::text::note;
 
 /// Of a journal's files other than its segments.
-const JOURNAL_ENDINGS: [&str; 7] =
-    [".lock", ".inflight", ".cursor", ".forwarding", ".set-aside", ".starting", ".draft"];
+const JOURNAL_ENDINGS: [&str; 8] =
+    [".lock", ".inflight", ".cursor", ".forwarding", ".set-aside", ".starting", ".draft", ".tally"];
 
 /// Adds the records in `paths` to the ledger. One thread parses while this one adds.
 pub(crate) fn read(paths: &[PathBuf], ledger: &mut Ledger) -> Result<Reading> {
