@@ -1,13 +1,17 @@
-//! What the examples and their tests need around a recipe: a service to call, a process to stop,
-//! and ways to wait and to print. The recipes themselves are in `examples`.
+//! What the examples and their tests need around a recipe: services to call, a process to stop,
+//! and ways to wait and to print. The recipes are in `examples`, and what they share in `endings`.
 
 mod billing;
+mod endings;
+mod mailer;
 mod print;
 mod process;
 mod span_printer;
 mod waiting;
 
 pub use billing::{Billing, Turn};
+pub use endings::{answered, client, failed};
+pub use mailer::start_mailer;
 pub use print::{print_records, print_verdicts};
 pub use process::ServiceProcess;
 pub use span_printer::SpanPrinter;

@@ -6,11 +6,11 @@ use axum::http::StatusCode;
 use axum::middleware::{self, Next};
 use axum::response::Response;
 use axum::routing::post;
-use frameworks::Billing;
+use frameworks::{Billing, answered, failed};
 use tokio::net::TcpListener;
 use tracing::Instrument;
 use tracing::field::Empty;
-use tracing_tool_audit::{run_span, tool_call};
+use tracing_tool_audit::{Attempts, run_span};
 
 #[derive(Clone)]
 struct Shop {
@@ -19,7 +19,7 @@ struct Shop {
 }
 
 pub async fn serve(shutdown: impl Future<Output = ()> + Send + 'static) -> anyhow::Result<()> {
-    let client = reqwest::Client::builder().no_proxy().build()?;
+    let client = frameworks::client()?;
     let app = Router::new()
         .route("/orders/{order}/invoice", post(bill))
         .layer(middleware::from_fn(in_request_span))
@@ -44,16 +44,13 @@ async fn bill(State(shop): State<Shop>, Path(order): Path<String>) -> Result<Str
 }
 
 async fn create_invoice(shop: &Shop, order: &str) -> reqwest::Result<String> {
-    let span = tool_call!(tool = "billing.create_invoice", idempotency_key = order);
-    let response = shop.client.post(&shop.billing_url).header("idempotency-key", order).send();
-    let response = (response.await.and_then(reqwest::Response::error_for_status))
-        .inspect_err(|error| _ = span.record("error", error.to_string()))?;
-    let id = Billing::invoice_id(&response).unwrap_or_default();
-    span.record("outcome", "created").record("external_id", id);
-    Ok(id.to_owned())
+    let request = shop.client.post(&shop.billing_url).header("idempotency-key", order);
+    let attempts = Attempts::new("billing.create_invoice").idempotency_key(order);
+    let response = attempts.run(request.send(), answered, failed).await?.error_for_status()?;
+    Ok(Billing::invoice_id(&response).unwrap_or_default().to_owned())
 }
 
-/// A plain span, as a framework would make it. Unlike `tool_call!`, a global filter can hide it.
+/// A plain span, as a framework would make it. Unlike `Attempts`, a bare global filter can hide it.
 fn send_receipt() {
     let span = tracing::info_span!("send_receipt", tool = "mail.send", outcome = Empty);
     span.record("outcome", "queued");

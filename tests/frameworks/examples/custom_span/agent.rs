@@ -1,7 +1,7 @@
 //! An agent whose tool spans have swiftide's shape, and the mapping that reads them.
 
 use tracing::{Instrument, info_span};
-use tracing_tool_audit::{Key, Mapping, ToolCall};
+use tracing_tool_audit::{Ending, Key, Mapping, ToolCall};
 
 pub fn mapping() -> Mapping {
     Mapping::new(|span| span.name() == "tool" && span.fields().field("otel.name").is_some())
@@ -27,5 +27,5 @@ async fn invoke(name: &str, tool: impl Future<Output = ()>) {
 
 async fn create_ticket(title: &str) {
     let arguments = serde_json::json!({"title": title});
-    ToolCall::current().arguments(&arguments).outcome("created").external_id("TCK-41");
+    ToolCall::current().arguments(&arguments).end(Ending::acted().with_id("TCK-41"));
 }

@@ -9,9 +9,11 @@ use rmcp::service::RunningService;
 use rmcp::{RoleClient, ServiceExt};
 use serde_json::Value;
 use tokio::process::{Child, Command};
+use tokio::time::error::Elapsed;
 use tokio::time::timeout;
+use tracing_tool_audit::Ending;
 
-use super::audit::{call_span, record_result};
+use super::audit::{ending, open};
 
 pub struct Client {
     server: Child,
@@ -33,14 +35,9 @@ impl Client {
         let request = CallToolRequestParams::new(tool.to_owned())
             .with_arguments(serde_json::from_value(input)?);
 
-        let span = call_span(&request, self.tools.iter().find(|known| known.name == tool));
-        let result = timeout(limit, self.session.call_tool(request)).await;
-        match &result {
-            Ok(Ok(result)) => record_result(&span, result),
-            Ok(Err(error)) => _ = span.record("error", error.to_string()),
-            Err(_) => _ = span.record("outcome", "timeout"),
-        }
-        Ok(result??)
+        let call = open(&request, self.tools.iter().find(|known| known.name == tool));
+        let answer = async { Ok(timeout(limit, self.session.call_tool(request)).await??) };
+        call.run(answer, ending, failed).await
     }
 
     /// Ends the session, and waits for the server to end too.
@@ -49,4 +46,8 @@ impl Client {
         anyhow::ensure!(self.server.wait().await?.success(), "the server failed");
         Ok(())
     }
+}
+
+fn failed(error: &anyhow::Error) -> Ending {
+    if error.is::<Elapsed>() { Ending::timeout() } else { Ending::unknown() }
 }

@@ -8,10 +8,9 @@ use rmcp::model::{CallToolRequestParams, CallToolResponse, CallToolResult, Conte
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler, schemars, tool, tool_handler, tool_router};
 use serde_json::json;
-use tracing::Instrument;
-use tracing_tool_audit::ToolCall;
+use tracing_tool_audit::{Ending, ToolCall};
 
-use super::audit::{call_span, record_result};
+use super::audit::{ending, open};
 
 #[derive(Default)]
 pub struct Invoices {
@@ -37,7 +36,7 @@ impl Invoices {
         let error = |text| CallToolResult::error(vec![ContentBlock::text(text)]);
         match invoice.account.as_str() {
             "closed" => {
-                ToolCall::current().outcome("rejected");
+                ToolCall::current().end(Ending::rejected());
                 return error("the account is closed");
             }
             "flaky" => return error("the ledger did not answer"),
@@ -62,15 +61,12 @@ impl ServerHandler for Invoices {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let span = call_span(&request, self.get_tool(&request.name).as_ref());
-        let call = ToolCallContext::new(self, request, context);
-        let response = Self::tool_router().call(call).instrument(span.clone()).await;
-        match &response {
-            Ok(CallToolResponse::Complete(result)) => record_result(&span, result),
-            // A request for input, or a task: the tool has not finished.
-            Ok(_) => {}
-            Err(error) => _ = span.record("error", &*error.message),
-        }
-        response
+        let call = open(&request, self.get_tool(&request.name).as_ref());
+        let (router, context) = (Self::tool_router(), ToolCallContext::new(self, request, context));
+        let responded = |response: &CallToolResponse| match response {
+            CallToolResponse::Complete(result) => ending(result),
+            _ => Ending::unknown().with_outcome("unreported"),
+        };
+        call.run(router.call(context), responded, |_| Ending::unknown()).await
     }
 }

@@ -1,8 +1,9 @@
 //! One call made in two ways, on a client whose connections keep the span that opened them.
 
+use frameworks::{answered, failed};
 use reqwest::RequestBuilder;
 use tracing::Instrument;
-use tracing_tool_audit::tool_call;
+use tracing_tool_audit::{Attempts, tool_call};
 
 /// The connection's task takes a clone of the call's span, so the record waits for the pool.
 pub async fn instrumented(request: RequestBuilder) -> reqwest::Result<()> {
@@ -12,10 +13,9 @@ pub async fn instrumented(request: RequestBuilder) -> reqwest::Result<()> {
     Ok(())
 }
 
-/// The span is never current, so nothing else can take hold of it.
-pub async fn unentered(request: RequestBuilder) -> reqwest::Result<()> {
-    let span = tool_call!(tool = "billing.create_invoice");
-    request.send().await?.error_for_status()?;
-    span.record("outcome", "created");
+/// The connection holds this span too, and the record does not wait for it.
+pub async fn run(request: RequestBuilder) -> reqwest::Result<()> {
+    let attempts = Attempts::new("billing.create_invoice");
+    attempts.run(request.send(), answered, failed).await?.error_for_status()?;
     Ok(())
 }

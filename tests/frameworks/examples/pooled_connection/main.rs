@@ -1,4 +1,4 @@
-//! A pooled connection delays the record of an instrumented call, and not of an un-entered one.
+//! A pooled connection delays the record of an instrumented call, and not of one that is run.
 
 mod calls;
 
@@ -23,7 +23,7 @@ async fn main() -> anyhow::Result<()> {
     print_records("Its record comes when the pool lets go:", &sink.take());
 
     let client = new_client()?;
-    calls::unentered(client.post(billing.url()).header("idempotency-key", "order-2")).await?;
-    print_records("The un-entered call has its record as it returns:", &sink.take());
+    calls::run(client.post(billing.url()).header("idempotency-key", "order-2")).await?;
+    print_records("The call that is run has its record as it returns:", &sink.take());
     Ok(())
 }

@@ -1,7 +1,6 @@
 //! The same bad day under backon, tower and reqwest-retry: a 500, a timeout, and then a replay.
 
 mod invoice;
-mod outcome;
 mod with_backon;
 mod with_reqwest_retry;
 mod with_tower;
@@ -20,7 +19,7 @@ async fn main() -> anyhow::Result<()> {
     tracing_subscriber::registry().with(tracing_tool_audit::layer().with_sink(sink.clone())).init();
 
     let billing = Billing::start([Turn::Status(500), Turn::Stall, Turn::Answer].repeat(3)).await?;
-    let client = outcome::client()?;
+    let client = frameworks::client()?;
     let invoice = |key: &str| Invoice {
         url: billing.url().into(),
         key: key.into(),

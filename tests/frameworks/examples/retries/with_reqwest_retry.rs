@@ -1,14 +1,14 @@
 //! reqwest-retry runs the middleware after it once for each attempt, with the same extensions.
 
+use frameworks::{answered, failed};
 use http::Extensions;
 use reqwest::{Client, Request, Response};
 use reqwest_middleware::{ClientBuilder, Error, Middleware, Next, RequestBuilder};
 use reqwest_retry::RetryTransientMiddleware;
 use reqwest_retry::policies::ExponentialBackoff;
-use tracing_tool_audit::Attempts;
+use tracing_tool_audit::{Attempts, Ending};
 
 use super::invoice::{Invoice, PAUSE, RETRIES};
-use super::outcome::{record_error, record_response};
 
 pub async fn send(client: &Client, invoice: &Invoice) -> anyhow::Result<Response> {
     let request = invoice.request(client).timeout(invoice.timeout).build()?;
@@ -34,15 +34,16 @@ impl Middleware for Audit {
         extensions: &mut Extensions,
         next: Next<'_>,
     ) -> Result<Response, Error> {
-        let Some(span) = extensions.get().map(Attempts::next_span) else {
-            return next.run(request, extensions).await;
-        };
-        let result = next.run(request, extensions).await;
-        match &result {
-            Ok(response) => record_response(&span, response),
-            Err(Error::Reqwest(error)) => record_error(&span, error),
-            Err(error) => _ = span.record("error", error.to_string()),
+        match extensions.get::<Attempts>().cloned() {
+            Some(attempts) => attempts.run(next.run(request, extensions), answered, failure).await,
+            None => next.run(request, extensions).await,
         }
-        result
+    }
+}
+
+fn failure(error: &Error) -> Ending {
+    match error {
+        Error::Reqwest(error) => failed(error),
+        Error::Middleware(_) => Ending::unknown(),
     }
 }

@@ -1,14 +1,14 @@
-//! In a tower stack, the span goes below the retry and above the timeout.
+//! In a tower stack, the call is run below the retry and above the timeout.
 
+use frameworks::{answered, failed};
 use reqwest::{Client, Request, Response};
 use tokio::time::{Sleep, sleep};
 use tower::retry::Policy;
 use tower::timeout::error::Elapsed;
 use tower::{BoxError, ServiceBuilder, ServiceExt};
-use tracing::Span;
+use tracing_tool_audit::Ending;
 
 use super::invoice::{Invoice, PAUSE, RETRIES};
-use super::outcome::{record_error, record_response};
 
 type Answer = Result<Response, BoxError>;
 
@@ -16,24 +16,19 @@ pub async fn send(client: &Client, invoice: &Invoice) -> anyhow::Result<Response
     let attempts = invoice.attempts();
     let service = ServiceBuilder::new()
         .retry(RetriesLeft(RETRIES))
-        .map_future(|call| audited(attempts.next_span(), call))
+        .map_future(|call| attempts.run(call, answered, failed_in_stack))
         .timeout(invoice.timeout)
         .service(client.clone());
     let answer = service.oneshot(invoice.request(client).build()?).await;
     Ok(answer.map_err(anyhow::Error::from_boxed)?.error_for_status()?)
 }
 
-async fn audited(span: Span, call: impl Future<Output = Answer>) -> Answer {
-    let answer = call.await;
-    match &answer {
-        Ok(response) => record_response(&span, response),
-        Err(error) if error.is::<Elapsed>() => _ = span.record("outcome", "timeout"),
-        Err(error) => match error.downcast_ref() {
-            Some(error) => record_error(&span, error),
-            None => _ = span.record("error", error.to_string()),
-        },
+fn failed_in_stack(error: &BoxError) -> Ending {
+    match error.downcast_ref() {
+        Some(error) => failed(error),
+        None if error.is::<Elapsed>() => Ending::timeout(),
+        None => Ending::unknown(),
     }
-    answer
 }
 
 #[derive(Clone)]

@@ -1,6 +1,6 @@
-//! Two rig tools: one that knows nothing of the audit, and one that adds a line.
+//! Two rig tools: one that knows nothing of the audit, and one that runs its request as the call.
 
-use frameworks::Billing;
+use frameworks::{Billing, answered, failed};
 use rig_agent::tool::{Tool, ToolContext, ToolExecutionError};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -60,17 +60,15 @@ impl Tool for CreateInvoice {
     }
 
     async fn call(&self, _: &mut ToolContext, args: Order) -> Result<String, Self::Error> {
-        let id = self.post(&args.order).await.map_err(ToolExecutionError::from_error)?;
-        ToolCall::current().idempotency_key(&args.order).external_id(&id);
-        Ok(id)
+        self.post(&args.order).await.map_err(ToolExecutionError::from_error)
     }
 }
 
 impl CreateInvoice {
     async fn post(&self, key: &str) -> reqwest::Result<String> {
-        let client = reqwest::Client::builder().no_proxy().build()?;
-        let request = client.post(&self.billing_url).header("idempotency-key", key);
-        let response = request.send().await?.error_for_status()?;
+        let request = frameworks::client()?.post(&self.billing_url).header("idempotency-key", key);
+        let call = ToolCall::current().idempotency_key(key).run(request.send(), answered, failed);
+        let response = call.await?.error_for_status()?;
         Ok(Billing::invoice_id(&response).unwrap_or_default().to_owned())
     }
 }

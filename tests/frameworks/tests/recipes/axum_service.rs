@@ -68,7 +68,7 @@ async fn with_per_layer_filters_no_output_changes_and_every_call_is_recorded() -
 
     assert_eq!(after, before);
     assert_eq!(after.logs, [format!("WARN {WARNING}")]);
-    assert_eq!(after.span_names(), ["tool_call", "send_receipt", "request"]);
+    assert_eq!(after.span_names(), ["send_receipt", "tool_call", "request"]);
     assert_eq!(
         recorded(&journal).await,
         json!([
@@ -96,6 +96,18 @@ async fn a_global_filter_hides_plain_spans_and_the_layer_says_so_once() -> Resul
         recorded(&journal).await,
         json!([["req-1", "billing.create_invoice", "created", "inv-1"]])
     );
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_wrapped_global_filter_hides_no_call_and_lets_no_more_events_through() -> Result<()> {
+    let journal = tempfile::tempdir()?;
+    let printed = Printed::by("kept", Some(journal.path())).await?;
+
+    assert_eq!(printed.logs, [format!(r#"WARN request{{run_id="req-1"}}: {WARNING}"#)]);
+    assert_eq!(printed.span_names(), ["send_receipt", "tool_call", "request"]);
+    assert_eq!(printed.stderr, "");
+    assert_eq!(recorded(&journal).await[1], json!(["req-1", "mail.send", "queued", null]));
     Ok(())
 }
 

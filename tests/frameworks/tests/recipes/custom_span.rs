@@ -18,7 +18,7 @@ async fn the_mapping_names_the_tool_and_the_tool_says_the_rest() {
     assert_eq!(
         audit.columns("run_id tool arguments outcome external_id"),
         json!([
-            ["job-1", "create_ticket", {"title": "Printer on fire"}, "created", "TCK-41"],
+            ["job-1", "create_ticket", {"title": "Printer on fire"}, "done", "TCK-41"],
             ["job-1", "notify", null, "unreported", null],
         ])
     );

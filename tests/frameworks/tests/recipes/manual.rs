@@ -18,7 +18,11 @@ fn unindented(code: &str) -> String {
 
 #[test]
 fn every_rust_block_occurs_in_an_example() {
-    let files = examples().flat_map(children);
+    let files = examples().flat_map(children).chain([concat!(
+        env!("CARGO_MANIFEST_DIR"),
+        "/src/endings.rs"
+    )
+    .into()]);
     let sources: Vec<_> =
         files.map(|file| unindented(&fs::read_to_string(file).unwrap())).collect();
     let blocks: Vec<_> = MANUAL.split("```rust").skip(1).collect();

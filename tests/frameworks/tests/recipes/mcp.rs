@@ -56,7 +56,7 @@ async fn both_sides_record_a_success_alike() -> Result<()> {
     for side in [audit.records(), session.server_records().await?] {
         assert_eq!(
             columns(&side, "tool arguments idempotency_key outcome external_id effect"),
-            json!([["create_invoice", arguments, "order-1", "success", "inv-1", "acted"]])
+            json!([["create_invoice", arguments, "order-1", "done", "inv-1", "acted"]])
         );
     }
     Ok(())
@@ -71,7 +71,7 @@ async fn neither_is_error_nor_a_protocol_error_is_a_success() -> Result<()> {
     for side in [audit.records(), session.server_records().await?] {
         assert_eq!(
             columns(&side, "outcome effect"),
-            json!([["error", "unknown"], ["error", "unknown"]])
+            json!([["failed", "unknown"], ["failed", "unknown"]])
         );
         assert_eq!(side[0].error(), Some("the ledger did not answer"));
         assert!(side[1].error().unwrap().ends_with("tool not found"), "{side:?}");
@@ -87,7 +87,7 @@ async fn a_tool_with_the_read_only_hint_has_no_effect_on_either_side() -> Result
     for side in [audit.records(), session.server_records().await?] {
         assert_eq!(
             columns(&side, "tool outcome effect"),
-            json!([["count_invoices", "success", "none"]])
+            json!([["count_invoices", "done", "none"]])
         );
     }
     Ok(())
@@ -104,7 +104,7 @@ async fn a_timeout_that_the_server_outlasts_is_recovered_from_its_records() -> R
     let server = session.server_records().await?;
 
     assert_eq!(audit.columns("outcome external_id"), json!([["timeout", null]]));
-    assert_eq!(columns(&server, "outcome external_id"), json!([["success", "inv-1"]]));
+    assert_eq!(columns(&server, "outcome external_id"), json!([["done", "inv-1"]]));
     let mut report = audit.report();
     assert_eq!(verdicts(&report), [(1, Unknown)]);
 
@@ -122,7 +122,7 @@ async fn the_servers_records_settle_only_the_errors_that_it_is_sure_of() -> Resu
     session.bill("order-2", "flaky").await?;
     let server = session.server_records().await?;
 
-    assert_eq!(columns(&server, "outcome"), json!([["rejected"], ["error"]]));
+    assert_eq!(columns(&server, "outcome"), json!([["rejected"], ["failed"]]));
     let mut report = audit.report();
     assert_eq!(verdicts(&report), [(1, Unknown), (1, Unknown)]);
     report.reconcile(&export::export_of(&server))?;
@@ -160,7 +160,7 @@ async fn stdout_has_only_protocol_messages_even_with_the_layer_left_on_stdout() 
 
     assert_eq!(stdout.next_line().await?, None);
     let records = records_in(&server.wait_with_output().await?.stderr);
-    assert_eq!(columns(&records, "tool outcome"), json!([["count_invoices", "success"]]));
+    assert_eq!(columns(&records, "tool outcome"), json!([["count_invoices", "done"]]));
     Ok(())
 }
 

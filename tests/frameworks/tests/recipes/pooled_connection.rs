@@ -29,21 +29,21 @@ async fn an_instrumented_call_stays_open_as_long_as_its_connection() -> Result<(
     assert_eq!((audit.open_calls(), audit.records().len()), (1, 0));
 
     // A whole later call on that connection does not free it.
-    calls::unentered(client.post(billing.url())).await?;
+    calls::run(client.post(billing.url())).await?;
     assert_eq!((audit.open_calls(), audit.records().len()), (1, 1));
 
     drop(client);
     eventually("the connection closes", || audit.open_calls() == 0).await;
-    assert_eq!(audit.columns("outcome"), json!([["created"], ["created"]]));
+    assert_eq!(audit.columns("outcome"), json!([["created"], ["already done"]]));
     Ok(())
 }
 
 #[tokio::test]
-async fn an_unentered_call_is_recorded_while_the_connection_holds_its_caller() -> Result<()> {
+async fn a_call_that_is_run_is_recorded_while_the_connection_holds_its_span() -> Result<()> {
     let (audit, billing, client) = (Audit::start(), Billing::start([]).await?, client()?);
     let caller = run_span!("request", run_id = "req-1");
     let caller_id = caller.id().unwrap();
-    calls::unentered(client.post(billing.url())).instrument(caller).await?;
+    calls::run(client.post(billing.url())).instrument(caller).await?;
 
     assert_eq!(audit.columns("run_id outcome"), json!([["req-1", "created"]]));
     assert!(is_open(&caller_id));

@@ -1,7 +1,5 @@
 #[path = "../../examples/retries/invoice.rs"]
 mod invoice;
-#[path = "../../examples/retries/outcome.rs"]
-mod outcome;
 #[path = "../../examples/retries/with_backon.rs"]
 mod with_backon;
 #[path = "../../examples/retries/with_reqwest_retry.rs"]
@@ -38,10 +36,10 @@ macro_rules! on_every_crate {
 }
 
 on_every_crate!(
-    a_500_and_a_timeout_are_unknown_and_a_replay_is_already_sent,
+    a_500_and_a_timeout_are_unknown_and_a_replay_is_already_done,
     a_refused_connection_is_certainly_nothing,
     each_action_counts_from_one,
-    a_replayed_failure_is_not_already_sent,
+    a_replayed_failure_is_not_already_done,
     a_redirect_is_not_followed,
     a_rate_limit_is_certainly_nothing,
 );
@@ -50,15 +48,15 @@ fn invoice(url: &str, key: &str) -> Invoice {
     Invoice { url: url.into(), key: key.into(), timeout: TIMEOUT }
 }
 
-async fn a_500_and_a_timeout_are_unknown_and_a_replay_is_already_sent(
+async fn a_500_and_a_timeout_are_unknown_and_a_replay_is_already_done(
     send: impl Recipe,
 ) -> Result<()> {
     let (audit, billing) =
         (Audit::start(), Billing::start([Turn::Status(500), Turn::Stall]).await?);
-    let (client, invoice) = (outcome::client()?, invoice(billing.url(), "order-1"));
+    let (client, invoice) = (frameworks::client()?, invoice(billing.url(), "order-1"));
     let time_out_the_second = async {
         billing.received(2).await;
-        assert_eq!(audit.columns("error"), json!([["500 Internal Server Error"]]));
+        assert_eq!(audit.columns("error"), json!([["HTTP 500"]]));
         run_out_the_clock().await;
     };
     tokio::join!(send(&client, &invoice), time_out_the_second).0?;
@@ -68,7 +66,7 @@ async fn a_500_and_a_timeout_are_unknown_and_a_replay_is_already_sent(
         json!([
             [1, "failed", "unknown", null],
             [2, "timeout", "unknown", null],
-            [3, "already sent", "replayed", "inv-1"],
+            [3, "already done", "replayed", "inv-1"],
         ])
     );
     assert_eq!(billing.requests(), 3);
@@ -85,7 +83,7 @@ async fn a_refused_connection_is_certainly_nothing(send: impl Recipe) -> Result<
     let socket = tokio::net::TcpSocket::new_v4()?;
     socket.bind("127.0.0.1:0".parse()?)?;
     let url = format!("http://{}/invoices", socket.local_addr()?);
-    send(&outcome::client()?, &invoice(&url, "order-1")).await.unwrap_err();
+    send(&frameworks::client()?, &invoice(&url, "order-1")).await.unwrap_err();
 
     assert_eq!(
         audit.columns("attempt outcome"),
@@ -98,7 +96,7 @@ async fn a_refused_connection_is_certainly_nothing(send: impl Recipe) -> Result<
 async fn each_action_counts_from_one(send: impl Recipe) -> Result<()> {
     let script = [Turn::Status(503), Turn::Answer, Turn::Status(422)];
     let (audit, billing) = (Audit::start(), Billing::start(script).await?);
-    let client = outcome::client()?;
+    let client = frameworks::client()?;
     send(&client, &invoice(billing.url(), "order-1")).await?;
     send(&client, &invoice(billing.url(), "order-2")).await.unwrap_err();
 
@@ -115,9 +113,9 @@ async fn each_action_counts_from_one(send: impl Recipe) -> Result<()> {
     Ok(())
 }
 
-async fn a_replayed_failure_is_not_already_sent(send: impl Recipe) -> Result<()> {
+async fn a_replayed_failure_is_not_already_done(send: impl Recipe) -> Result<()> {
     let (audit, billing) = (Audit::start(), Billing::start([Turn::ReplayedStatus(500); 3]).await?);
-    send(&outcome::client()?, &invoice(billing.url(), "order-1")).await.unwrap_err();
+    send(&frameworks::client()?, &invoice(billing.url(), "order-1")).await.unwrap_err();
 
     assert_eq!(verdicts(&audit.report()), [(3, Unknown)]);
     Ok(())
@@ -125,7 +123,7 @@ async fn a_replayed_failure_is_not_already_sent(send: impl Recipe) -> Result<()>
 
 async fn a_redirect_is_not_followed(send: impl Recipe) -> Result<()> {
     let (audit, billing) = (Audit::start(), Billing::start([Turn::Status(307)]).await?);
-    send(&outcome::client()?, &invoice(billing.url(), "order-1")).await?;
+    send(&frameworks::client()?, &invoice(billing.url(), "order-1")).await?;
 
     assert_eq!(audit.columns("attempt outcome"), json!([[1, "failed"]]));
     assert_eq!(billing.requests(), 1);
@@ -134,7 +132,7 @@ async fn a_redirect_is_not_followed(send: impl Recipe) -> Result<()> {
 
 async fn a_rate_limit_is_certainly_nothing(send: impl Recipe) -> Result<()> {
     let (audit, billing) = (Audit::start(), Billing::start([Turn::Status(429); 3]).await?);
-    send(&outcome::client()?, &invoice(billing.url(), "order-1")).await.unwrap_err();
+    send(&frameworks::client()?, &invoice(billing.url(), "order-1")).await.unwrap_err();
 
     // Only reqwest-retry tries again after a 429.
     assert_eq!(verdicts(&audit.report()), [(billing.requests() as u64, Never)]);

@@ -7,7 +7,10 @@ use anyhow::Result;
 use frameworks::{Billing, Turn};
 use rig_agent::agent::{AgentHook, DispatchAction, DispatchEvent, HookContext};
 use serde_json::{Value, json};
+use tracing_subscriber::EnvFilter;
+use tracing_subscriber::prelude::*;
 use tracing_tool_audit::verdict::Verdict::{Duplicated, Never, Once, Unknown};
+use tracing_tool_audit::{MemorySink, keep_tool_calls, layer};
 
 use crate::support::{Audit, columns, records_printed_by, verdicts};
 
@@ -51,6 +54,29 @@ async fn an_unchanged_tool_gets_one_record_for_each_call() -> Result<()> {
 }
 
 #[tokio::test]
+async fn a_wrapped_global_filter_lets_rig_s_calls_and_a_plain_run_span_through() -> Result<()> {
+    let (sink, billing) = (MemorySink::new(), Billing::start([Turn::Status(429)]).await?);
+    let subscriber = tracing_subscriber::registry()
+        .with(keep_tool_calls(EnvFilter::new("warn")))
+        .with(layer().with_sink(sink.clone()));
+    let _default = tracing::subscriber::set_default(subscriber);
+    let model = agent::scripted_model(&[&[mail("ada@example.com")], &[invoice("order-1")]]);
+    let agent = agent::build(model, billing.url());
+    let run = async { agent.prompt("Bill").await };
+    tracing::Instrument::instrument(run, tracing::info_span!("job", run_id = "run-1")).await?;
+
+    assert_eq!(
+        columns(&sink.records(), "run_id tool call_id idempotency_key outcome"),
+        json!([
+            ["run-1", "send_mail", "call-1", null, "success"],
+            ["run-1", "create_invoice", "call-2", "order-1", "rate limited"],
+        ])
+    );
+    assert_eq!(sink.records()[1].arguments(), Some(r#"{"order":"order-1"}"#));
+    Ok(())
+}
+
+#[tokio::test]
 async fn without_a_run_span_or_content_telemetry_a_repeat_goes_unseen() -> Result<()> {
     let (audit, billing) = (Audit::start(), Billing::start([]).await?);
     let twice: &[&[_]] = &[&[mail("ada@example.com")], &[mail("ada@example.com")]];
@@ -77,8 +103,8 @@ async fn parallel_calls_each_get_their_own_key_and_id() -> Result<()> {
     assert_eq!(
         audit.columns("call_id idempotency_key external_id outcome parent_id"),
         json!([
-            ["call-1", "order-1", billing.invoices("order-1")[0], "success", null],
-            ["call-2", "order-2", billing.invoices("order-2")[0], "success", null],
+            ["call-1", "order-1", billing.invoices("order-1")[0], "created", null],
+            ["call-2", "order-2", billing.invoices("order-2")[0], "created", null],
         ])
     );
     Ok(())
@@ -170,6 +196,6 @@ async fn external_ids_tell_a_repeat_that_was_caught_from_one_that_was_not() -> R
 async fn the_example_prints_its_records() {
     assert_eq!(
         columns(&records_printed_by("rig_tools").await, "outcome"),
-        json!([["success"], ["success"], ["denied"], ["error"], ["success"]])
+        json!([["created"], ["success"], ["denied"], ["error"], ["success"]])
     );
 }
