@@ -52,14 +52,14 @@ impl AuditLayer {
             call = self.with_trace_ids(id, &shared, call);
         }
         self.track(call);
-        self.table.insert(id, Tracked { metadata, call: shared });
+        self.table.insert(id, Tracked { metadata, call: shared, is_tool_call: true });
     }
 
     pub(super) fn open_scope(&self, id: &Id, plan: &Plan, attributes: &Attributes<'_>) {
         let (metadata, shared) = (attributes.metadata(), call::take());
         let set = |role, value: Value<'_>| lock(&shared).set(role, value, &self.policy);
         self.visit(metadata, plan, |visitor| attributes.record(visitor), set);
-        self.table.insert(id, Tracked { metadata, call: shared });
+        self.table.insert(id, Tracked { metadata, call: shared, is_tool_call: false });
     }
 
     pub(super) fn record(&self, id: &Id, values: &Record<'_>) {
@@ -108,7 +108,7 @@ impl AuditLayer {
     }
 
     pub(super) fn close(&self, id: &Id, parent_of: ParentOf<'_>) {
-        let Some(Tracked { metadata, call: shared }) = self.table.remove(id) else { return };
+        let Some(Tracked { metadata, call: shared, .. }) = self.table.remove(id) else { return };
         let mut call = lock(&shared);
         if call.is_open() {
             if call.lacks_span_id() {
@@ -140,8 +140,9 @@ impl AuditLayer {
         self.table.all().into_iter().filter_map(known).collect()
     }
 
+    #[inline]
     pub(super) fn tool_call(&self, id: &Id) -> Option<Tracked> {
-        self.table.get(id).filter(|tracked| lock(&tracked.call).is_tool_call())
+        self.table.get(id).filter(|tracked| tracked.is_tool_call)
     }
 
     /// `safe_to_ask` gives the call's span, if its trace ids can be asked for at this moment.

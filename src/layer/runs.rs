@@ -47,7 +47,8 @@ impl AuditLayer {
     }
 
     pub(crate) fn stop_run(&self, dispatch: &Dispatch, id: &Id, turn: Turn, stop: Stop<'_>) {
-        let Some((id, Tracked { metadata, call: shared })) = self.nearest_call(dispatch, id) else {
+        let Some((id, Tracked { metadata, call: shared, .. })) = self.nearest_call(dispatch, id)
+        else {
             return;
         };
         let mut call = lock(&shared);

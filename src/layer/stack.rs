@@ -46,6 +46,7 @@ impl AuditLayer {
     }
 
     /// The tool call that the span `id` is, or is nearest inside.
+    #[inline]
     pub(super) fn nearest_call(&self, dispatch: &Dispatch, id: &Id) -> Option<(Id, Tracked)> {
         let mut id = id.clone();
         loop {

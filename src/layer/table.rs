@@ -19,6 +19,8 @@ const SHARD_BITS: u32 = 8;
 pub(super) struct Tracked {
     pub(super) metadata: &'static Metadata<'static>,
     pub(super) call: SharedCall,
+    /// Or else a span that only has values to pass on. Known here without taking the lock.
+    pub(super) is_tool_call: bool,
 }
 
 pub(super) struct Table(Box<[Shard; 1 << SHARD_BITS]>);

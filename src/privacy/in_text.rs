@@ -25,7 +25,7 @@ impl Secrets {
     #[inline]
     pub(crate) fn redact_named<'a>(&self, name: &str, text: &'a str) -> Cow<'a, str> {
         let bytes = text.as_bytes();
-        match (0..bytes.len()).find(|&at| is_sign(bytes, at)) {
+        match next_sign(bytes, 0) {
             None => Cow::Borrowed(text),
             Some(first) => self.redact_from(name, text, first),
         }
@@ -35,10 +35,8 @@ impl Secrets {
         let bytes = text.as_bytes();
         let mut out = String::new();
         let mut copied = 0;
-        for sign in first_sign..bytes.len() {
-            if sign < copied || !is_sign(bytes, sign) {
-                continue;
-            }
+        let mut next = Some(first_sign);
+        while let Some(sign) = next {
             let secret = match bytes[sign] {
                 b' ' => after_scheme(name, text, sign),
                 b'-' => private_key(text, sign).or_else(|| self.after_flag(text, sign)),
@@ -49,6 +47,7 @@ impl Secrets {
                 out.push_str(REDACTED);
                 copied = secret.end;
             }
+            next = next_sign(bytes, copied.max(sign + 1));
         }
         if copied == 0 {
             return Cow::Borrowed(text);
@@ -198,8 +197,20 @@ fn private_key(text: &str, dash: usize) -> Option<Range<usize>> {
     label.contains("PRIVATE KEY").then(|| Some(extent::pem_block(text, dash)?.0))?
 }
 
-/// Whether a secret may follow this byte. Every text is scanned with it, so it looks at little.
+/// The next byte that a secret may follow. Every text is scanned with it, so it looks at little.
 #[inline]
+fn next_sign(bytes: &[u8], mut from: usize) -> Option<usize> {
+    const SIGNS: u64 = 1 << b':' | 1 << b'=' | 1 << b',' | 1 << b' ' | 1 << b'-';
+    loop {
+        from += bytes.get(from..)?.iter().position(|&byte| byte < 64 && SIGNS >> byte & 1 == 1)?;
+        if is_sign(bytes, from) {
+            return Some(from);
+        }
+        from += 1;
+    }
+}
+
+#[inline(always)]
 fn is_sign(bytes: &[u8], at: usize) -> bool {
     let before = || at.checked_sub(1).map(|before| bytes[before]);
     match bytes[at] {

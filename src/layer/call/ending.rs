@@ -55,7 +55,7 @@ impl Call {
         self.finished(self.record.clone(), policy)
     }
 
-    #[inline]
+    #[inline(always)]
     fn finished(&mut self, mut record: Record, policy: &Policy) -> Record {
         let mut line = std::mem::take(&mut self.line);
         let settled = self.settled.filter(|_| record.slots.has(Slot::Outcome));

@@ -73,6 +73,7 @@ impl Call {
         self.record.slots.set(slot, text);
     }
 
+    #[inline]
     pub(super) fn set_outcome(&mut self, text: &str, policy: &Policy) {
         self.record.slots.set(Slot::Outcome, &policy.secrets.redact_text(text));
     }
