@@ -199,15 +199,16 @@ fn private_key(text: &str, dash: usize) -> Option<Range<usize>> {
 
 /// The next byte that a secret may follow. Every text is scanned with it, so it looks at little.
 #[inline]
-fn next_sign(bytes: &[u8], mut from: usize) -> Option<usize> {
-    const SIGNS: u64 = 1 << b':' | 1 << b'=' | 1 << b',' | 1 << b' ' | 1 << b'-';
-    loop {
-        from += bytes.get(from..)?.iter().position(|&byte| byte < 64 && SIGNS >> byte & 1 == 1)?;
-        if is_sign(bytes, from) {
-            return Some(from);
+fn next_sign(bytes: &[u8], from: usize) -> Option<usize> {
+    let mut at = from;
+    while at < bytes.len() {
+        // Letters come after every sign, and pass with one comparison.
+        if bytes[at] <= b'=' && is_sign(bytes, at) {
+            return Some(at);
         }
-        from += 1;
+        at += 1;
     }
+    None
 }
 
 #[inline(always)]

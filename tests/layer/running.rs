@@ -266,6 +266,7 @@ fn two_runs_of_one_span_at_once_both_count_and_are_reported() {
     });
     let expected = json!([["rejected", "call-1"], ["failed", null]]);
     assert_eq!(columns(&records, "outcome call_id"), expected);
+    assert_eq!(bounds(&records), (0, 1));
     assert!(only(errors.all()).contains("while another run of it was under way"));
 }
 
