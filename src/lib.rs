@@ -42,6 +42,7 @@ mod hex;
 pub mod journal;
 mod json;
 mod layer;
+pub mod live;
 #[cfg(any(feature = "otel-0-33", feature = "otlp"))]
 mod log_shape;
 #[cfg(feature = "otel-0-33")]
@@ -79,6 +80,8 @@ mod manual {
     struct Layer;
     #[doc = include_str!("../docs/journal.md")]
     struct Journal;
+    #[doc = include_str!("../docs/resolving.md")]
+    struct Resolving;
     #[cfg(feature = "otlp")]
     #[doc = include_str!("../docs/opentelemetry.md")]
     struct OpenTelemetry;

@@ -40,6 +40,8 @@ pub(crate) mod ending {
     pub(crate) const ERROR: &str = "error";
     pub(crate) const UNREPORTED: &str = "unreported";
     pub(crate) const INTERRUPTED: &str = "interrupted";
+    /// A claim writes this one, in place of a call.
+    pub(crate) const DONE_BEFORE: &str = "done before";
 }
 
 /// What one tool call did.
@@ -171,6 +173,11 @@ impl Record {
     /// The span's other fields as the text of a JSON object, after redaction.
     pub fn fields(&self) -> Option<&str> {
         self.slots.get(Slot::Fields)
+    }
+
+    /// Whether no call was made: a claim found the action done, and left this record.
+    pub(crate) fn answers_a_claim(&self) -> bool {
+        self.outcome() == Some(ending::DONE_BEFORE) && self.effect() == Effect::Replayed
     }
 
     /// Whether the tool was declared read-only when the call was made.

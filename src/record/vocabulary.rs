@@ -9,7 +9,7 @@ use super::{Effect, Record};
 /// | Effect | Default outcomes |
 /// |---|---|
 /// | `acted` | ok, success, succeeded, done, completed, created, sent, queued, accepted, updated, deleted, applied |
-/// | `replayed` | already sent / exists / created / done / applied / processed, duplicate, replayed |
+/// | `replayed` | already sent / exists / created / done / applied / processed, duplicate, replayed, done before |
 /// | `none` | rejected, declined, denied, invalid, skipped, not sent, rate limited, dry run |
 /// | `unknown` | Everything else |
 ///
@@ -83,7 +83,9 @@ pub(super) fn default_effect(outcome: &str) -> Option<Effect> {
         b"ok" | b"success" | b"succeeded" | b"done" | b"completed" | b"created" | b"sent"
         | b"queued" | b"accepted" | b"updated" | b"deleted" | b"applied" => Effect::Acted,
         b"alreadysent" | b"alreadyexists" | b"alreadycreated" | b"alreadydone"
-        | b"alreadyapplied" | b"alreadyprocessed" | b"duplicate" | b"replayed" => Effect::Replayed,
+        | b"alreadyapplied" | b"alreadyprocessed" | b"duplicate" | b"replayed" | b"donebefore" => {
+            Effect::Replayed
+        }
         b"rejected" | b"declined" | b"denied" | b"invalid" | b"skipped" | b"notsent"
         | b"ratelimited" | b"dryrun" => Effect::None,
         // Known to settle nothing, so that no reader suggests mapping them.

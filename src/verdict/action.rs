@@ -3,8 +3,9 @@ use std::fmt;
 use std::time::{Duration, SystemTime};
 
 use super::bounds::Judged;
+use super::resolution::{Resolved, call_name};
 use super::rows::{Row, Store, Text};
-use super::{Absence, Concern, Report, Verdict, Warning};
+use super::{Absence, Concern, Report, Subject, Verdict, Warning};
 use crate::record::Micros;
 use crate::{Effect, Record};
 
@@ -72,9 +73,11 @@ impl<'a> Action<'a> {
         verdict.into_iter().chain(self.warnings().map(Warning::concern))
     }
 
-    /// Whether the verdict or a warning calls for someone to look.
+    /// Whether the verdict or a warning calls for someone to look, and nobody has
+    /// [closed](Report::is_closed) it.
     pub fn needs_attention(self) -> bool {
-        self.verdict().needs_attention() || self.warnings().any(Warning::needs_attention)
+        (self.verdict().needs_attention() || self.warnings().any(Warning::needs_attention))
+            && !self.report.is_closed(Subject::Action(self))
     }
 
     /// What a complete export showed of the calls that were in doubt, if there was one.
@@ -97,8 +100,8 @@ impl<'a> Action<'a> {
 
     /// The other system's ids for what was or may have been done, sorted.
     pub fn external_ids(self) -> Vec<&'a str> {
-        let calls = self.recorded_calls().filter(|call| call.effect() != Effect::None);
-        let exported = self.recovered_ids().iter();
+        let calls = self.counted_calls().filter(|call| call.effect() != Effect::None);
+        let exported = self.recovered_ids().iter().chain(self.looked_up_ids());
         let mut ids: Vec<_> =
             calls.filter_map(Call::external_id).chain(exported.map(String::as_str)).collect();
         ids.sort_unstable();
@@ -128,6 +131,35 @@ impl<'a> Action<'a> {
         in_order(since, self.ended_at()) && in_order(self.started_at(), until)
     }
 
+    /// The ids that it is known to have made, by its records or by a resolution.
+    pub(super) fn done_ids(self) -> impl Iterator<Item = &'a str> {
+        self.ids_made_by_its_calls().chain(self.looked_up_ids().iter().map(String::as_str))
+    }
+
+    pub(super) fn ids_made_by_its_calls(self) -> impl Iterator<Item = &'a str> {
+        self.counted_calls().filter(|call| call.effect().is_done()).filter_map(Call::external_id)
+    }
+
+    /// The answer to a claim may repeat a resolution that has been put right since.
+    pub(super) fn counted_calls(self) -> impl Iterator<Item = Call<'a>> {
+        let is_resolved = self.resolved().is_some() && self.rows().any(|row| !row.answers_a_claim);
+        self.recorded_calls().filter(move |call| !(is_resolved && call.row.answers_a_claim))
+    }
+
+    pub(super) fn resolved(self) -> Option<&'a Resolved> {
+        self.report.book.of_action(self)
+    }
+
+    pub(super) fn looked_up_ids(self) -> &'a [String] {
+        self.resolved().and_then(|resolved| resolved.looked_up.as_ref()).map_or(&[], |(_, ids)| ids)
+    }
+
+    /// Its bounds if it had no resolution. An export may have narrowed those.
+    pub(super) fn unresolved_bounds(self) -> (u64, u64) {
+        self.resolved()
+            .map_or((self.at_least(), self.at_most()), |resolved| resolved.unresolved_bounds)
+    }
+
     fn rows(self) -> impl ExactSizeIterator<Item = &'a Row> + DoubleEndedIterator + Clone {
         self.judged.members(&self.report.order).iter().map(|&row| &self.report.rows[row as usize])
     }
@@ -145,6 +177,12 @@ pub struct Call<'a> {
 }
 
 impl<'a> Call<'a> {
+    /// A name that stays the same wherever its record goes: its `record_id`, or a hash of the record
+    /// if it has none, and then `@` and its start. A resolution knows its calls by this.
+    pub fn name(self) -> String {
+        call_name(self.row, self.store)
+    }
+
     /// See [`Record::attempt`].
     pub fn attempt(self) -> Option<u64> {
         self.row.attempt.get().map(i64::cast_unsigned)

@@ -1,6 +1,5 @@
 //! The least and the most times that one action can have happened.
 
-use super::damage::TornRecords;
 use super::names::Warnings;
 use super::nesting::KeylessInside;
 use super::rows::{Row, Store, Text};
@@ -16,8 +15,8 @@ pub(super) struct Judged {
     pub(super) at_least: u64,
     pub(super) at_most: u64,
     pub(super) warnings: Warnings,
-    /// A damaged line names this action.
-    pub(super) has_torn_record: bool,
+    /// All that it can have made was undone, so it is no other action's duplicate any more.
+    pub(super) is_undone: bool,
 }
 
 impl Judged {
@@ -30,7 +29,6 @@ pub(super) struct Judge<'a> {
     rows: &'a [Row],
     store: &'a Store,
     rules: &'a Rules,
-    torn: &'a TornRecords<'a>,
     keyless_inside: &'a KeylessInside,
     ids: Vec<(&'a str, &'a Row)>,
     attempts: Vec<u64>,
@@ -38,7 +36,7 @@ pub(super) struct Judge<'a> {
 
 /// What an action's records say, by effect.
 #[derive(Default)]
-struct Tally {
+pub(super) struct Tally {
     acted_records: u64,
     unknown_records: u64,
     acted_ids: u64,
@@ -57,68 +55,92 @@ impl<'a> Judge<'a> {
         rows: &'a [Row],
         store: &'a Store,
         rules: &'a Rules,
-        torn: &'a TornRecords<'a>,
         keyless_inside: &'a KeylessInside,
     ) -> Self {
-        Self { rows, store, rules, torn, keyless_inside, ids: Vec::new(), attempts: Vec::new() }
+        Self { rows, store, rules, keyless_inside, ids: Vec::new(), attempts: Vec::new() }
     }
 
     /// `members` are the action's rows, in time order.
     pub(super) fn action(&mut self, start: u32, members: &[u32]) -> Judged {
-        let all = self.rows;
-        let rows = || members.iter().map(|&row| &all[row as usize]);
-        let first = &all[members[0] as usize];
-        let missing = self.missing_attempts(rows());
-        let key = self.store.text(first, Text::Key);
-        let torn = self.torn.count(self.store.symbol(first.tool), key);
+        let (rows, first) = (self.rows_of(members), &self.rows[members[0] as usize]);
+        let missing = self.missing_attempts(members);
         let mut judged = Judged {
-            has_torn_record: torn > 0,
             start,
             records: members.len() as u32,
             calls: missing.saturating_add(members.len() as u64),
             at_least: 0,
             at_most: 0,
             warnings: Warnings::default(),
+            is_undone: false,
         };
-        if rows().all(|row| row.read_only) {
+        if rows.clone().all(|row| row.read_only) {
             return judged;
         }
 
-        let tally = self.tally(rows());
-        let acted = tally.acted_ids + tally.acted_without_id;
-        // With a key, a success may be a silent replay. Without one it cannot, and an id seen
-        // twice may be that of an object that was changed twice.
-        let (surely_acted, possibly_acted) = match key {
-            Some(_) => (0, acted + tally.doubtful),
-            None => (acted - tally.possible_wrappers, tally.acted_records + tally.unknown_records),
-        };
-        let inside: u64 = members.iter().filter_map(|row| self.keyless_inside.get(row)).sum();
-        judged.at_least = tally.done_ids.max(tally.done.into()).max(surely_acted);
-        judged.at_most =
-            judged.at_least.max(missing.saturating_add(torn + possibly_acted.max(inside)));
-        if key.is_some() && judged.at_most > 1 && self.key_was_honoured(first, rows()) {
-            judged.at_most = judged.at_least.max(1);
-        }
+        let tally = self.tally(members);
+        let (surely, possibly) = self.made_by(members, &tally);
+        judged.at_least = tally.done_ids.max(tally.done.into()).max(surely);
+        judged.at_most = judged.at_least.max(missing.saturating_add(possibly));
+        self.trust_key(&mut judged, members);
 
         // A list that was cut in one attempt cannot be compared with itself whole in another.
         let changed = [false, true].into_iter().any(|is_cut| {
             let mut arguments =
-                rows().filter(|row| row.is_cut == is_cut).filter_map(|row| row.arguments);
+                rows.clone().filter(|row| row.is_cut == is_cut).filter_map(|row| row.arguments);
             arguments.next().is_some_and(|first| arguments.any(|other| other != first))
         });
         let nothing_to_join = tally.acted_without_id > 0 || (tally.done && tally.done_ids == 0);
         judged.warnings.raise_if(Warning::ArgumentsChanged, changed);
         judged.warnings.raise_if(Warning::NoExternalId, nothing_to_join);
         judged.warnings.raise_if(Warning::MissingAttempts, missing > 0);
-        judged.warnings.raise_if(Warning::InFlight, rows().any(|row| row.open));
+        judged.warnings.raise_if(Warning::InFlight, rows.clone().any(|row| row.open));
         judged.warnings.raise_if(Warning::Unidentified, first.stands_alone);
         judged
     }
 
-    fn tally(&mut self, rows: impl Iterator<Item = &'a Row>) -> Tally {
+    pub(super) fn row(&self, row: u32) -> &'a Row {
+        &self.rows[row as usize]
+    }
+
+    pub(super) fn external_id(&self, row: u32) -> Option<&'a str> {
+        self.store.text(self.row(row), Text::ExternalId)
+    }
+
+    fn rows_of<'m>(
+        &self,
+        members: &'m [u32],
+    ) -> impl Iterator<Item = &'a Row> + Clone + use<'a, 'm> {
+        let all = self.rows;
+        members.iter().map(move |&row| &all[row as usize])
+    }
+
+    pub(super) fn is_keyed(&self, members: &[u32]) -> bool {
+        self.rows_of(members).next().is_some_and(|row| self.store.text(row, Text::Key).is_some())
+    }
+
+    pub(super) fn done_ids(&self, members: &[u32]) -> impl Iterator<Item = &'a str> {
+        let store = self.store;
+        self.rows_of(members)
+            .filter(|row| row.effect.is_done())
+            .filter_map(move |row| store.text(row, Text::ExternalId))
+    }
+
+    /// How many things these very calls surely made, and how many they may have.
+    pub(super) fn made_by(&self, members: &[u32], tally: &Tally) -> (u64, u64) {
+        let acted = tally.acted_ids + tally.acted_without_id;
+        // With a key, a success may be a silent replay. Without one it cannot, and an id seen
+        // twice may be that of an object that was changed twice.
+        let (surely, possibly) = match self.is_keyed(members) {
+            true => (0, acted + tally.doubtful),
+            false => (acted - tally.possible_wrappers, tally.acted_records + tally.unknown_records),
+        };
+        (surely, possibly.max(members.iter().filter_map(|row| self.keyless_inside.get(row)).sum()))
+    }
+
+    pub(super) fn tally(&mut self, members: &[u32]) -> Tally {
         let mut tally = Tally::default();
         self.ids.clear();
-        for row in rows {
+        for row in members.iter().map(|&row| &self.rows[row as usize]) {
             tally.acted_records += u64::from(row.effect == Effect::Acted);
             tally.unknown_records += u64::from(row.effect == Effect::Unknown);
             tally.done |= row.effect.is_done();
@@ -146,7 +168,11 @@ impl<'a> Judge<'a> {
     }
 
     /// Each attempt numbered n implies one at every lower number, and a restart counts from 1 again.
-    fn missing_attempts(&mut self, rows: impl Iterator<Item = &'a Row>) -> u64 {
+    ///
+    /// The answer to a claim implies nothing: the attempts before it may be long gone, and settled.
+    pub(super) fn missing_attempts(&mut self, members: &[u32]) -> u64 {
+        let rows =
+            members.iter().map(|&row| &self.rows[row as usize]).filter(|row| !row.answers_a_claim);
         self.attempts.clear();
         self.attempts.extend(
             rows.filter_map(|row| row.attempt.get()).filter(|&n| n > 0).map(i64::cast_unsigned),
@@ -162,16 +188,24 @@ impl<'a> Judge<'a> {
         implied - self.attempts.len() as u64
     }
 
-    fn key_was_honoured(&self, first: &Row, rows: impl Iterator<Item = &'a Row> + Clone) -> bool {
-        let tool = self.store.symbol(first.tool).unwrap_or_default();
-        let began = rows.clone().filter_map(|row| row.started_at.get()).min();
-        let took = rows
+    pub(super) fn trust_key(&self, judged: &mut Judged, members: &[u32]) {
+        if judged.at_most <= 1 || !self.is_keyed(members) {
+            return;
+        }
+        let tool = self.store.symbol(self.rows[members[0] as usize].tool).unwrap_or_default();
+        let calls = self.rows_of(members).filter(|row| !row.answers_a_claim);
+        let began = calls.clone().filter_map(|row| row.started_at.get()).min();
+        let took = calls
             .filter_map(Row::ended_at)
             .max()
             .zip(began)
             .map_or(0, |(end, start)| end.abs_diff(start));
-        self.rules
+        if self
+            .rules
             .key_lifetime(tool)
             .is_some_and(|lifetime| u128::from(took) <= lifetime.as_micros())
+        {
+            judged.at_most = judged.at_least.max(1);
+        }
     }
 }

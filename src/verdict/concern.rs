@@ -10,6 +10,8 @@ pub enum Concern {
     KeyChanged,
     /// See [`Warning::Repeated`](super::Warning::Repeated).
     Repeated,
+    /// The evidence contradicts a resolution.
+    Contradicted,
     /// A record and the export disagree on a value.
     Mismatch,
     /// A record says that it was done, and the export lacks it.
@@ -44,6 +46,7 @@ impl Concern {
         Self::Duplicated,
         Self::KeyChanged,
         Self::Repeated,
+        Self::Contradicted,
         Self::Mismatch,
         Self::OnlyInRecords,
         Self::OnlyInExport,
@@ -75,6 +78,7 @@ impl Concern {
             Self::Duplicated => "duplicated",
             Self::KeyChanged => "key_changed",
             Self::Repeated => "repeated",
+            Self::Contradicted => "contradicted",
             Self::Mismatch => "mismatch",
             Self::OnlyInRecords => "only_in_records",
             Self::OnlyInExport => "only_in_export",

@@ -1,8 +1,8 @@
 use std::fmt;
 
-use foldhash::HashMap;
-
+use crate::Record;
 use crate::json::Scanner;
+use crate::privacy::sha256_hex;
 
 /// Text that bears a record's marks and gives no record. It may be the only trace of a call.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -10,6 +10,8 @@ pub struct Damage {
     file: String,
     line: u64,
     why: String,
+    /// Of its text or, where that is not known, of `why`.
+    sha256: String,
     /// The tool and the key, where what is left of the record shows them.
     action: Option<(String, String)>,
 }
@@ -17,11 +19,12 @@ pub struct Damage {
 impl Damage {
     /// Damage in this line of a file, counted from 1.
     pub fn new(file: impl Into<String>, line: u64, why: impl fmt::Display) -> Self {
-        Self { file: file.into(), line, why: why.to_string(), action: None }
+        let why = why.to_string();
+        Self { file: file.into(), line, sha256: sha256_hex(&why), why, action: None }
     }
 
-    /// Gives what is left of the record. If that still shows its tool and key, the call counts
-    /// toward that action's [`at_most`](super::Action::at_most).
+    /// Gives what is left of the record. If that still shows its tool and key, the call counts as
+    /// one of unknown effect, toward that action's [`at_most`](super::Action::at_most).
     #[must_use]
     pub fn with_text(mut self, beginning: &str) -> Self {
         let (mut tool, mut key) = (None, None);
@@ -36,6 +39,9 @@ impl Damage {
             Some(())
         });
         self.action = tool.zip(key);
+        if !beginning.trim().is_empty() {
+            self.sha256 = sha256_hex(beginning.trim());
+        }
         self
     }
 
@@ -53,27 +59,27 @@ impl Damage {
     pub fn why(&self) -> &str {
         &self.why
     }
+
+    pub(super) fn sha256(&self) -> &str {
+        &self.sha256
+    }
+
+    /// A record for the call, which may have done anything, if it is known whose it is.
+    pub(super) fn stand_in(&self) -> Option<Record> {
+        let (tool, key) = self.action.as_ref()?;
+        Some(
+            Record::builder()
+                .tool(tool)
+                .idempotency_key(key)
+                .outcome("unknown")
+                .error(self.to_string())
+                .build(),
+        )
+    }
 }
 
 impl fmt::Display for Damage {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}:{}: {}", self.file, self.line, self.why)
-    }
-}
-
-/// How many damaged lines name each tool and key.
-pub(super) struct TornRecords<'a>(HashMap<(&'a str, &'a str), u64>);
-
-impl<'a> TornRecords<'a> {
-    pub(super) fn among(damage: &'a [Damage]) -> Self {
-        let mut counts = HashMap::default();
-        for (tool, key) in damage.iter().filter_map(|damage| damage.action.as_ref()) {
-            *counts.entry((tool.as_str(), key.as_str())).or_default() += 1;
-        }
-        Self(counts)
-    }
-
-    pub(super) fn count(&self, tool: Option<&'a str>, key: Option<&'a str>) -> u64 {
-        tool.zip(key).and_then(|action| self.0.get(&action).copied()).unwrap_or(0)
     }
 }

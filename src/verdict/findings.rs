@@ -27,6 +27,7 @@ pub enum Subject<'a> {
 }
 
 impl Subject<'_> {
+    /// The worst of its wanted concerns, whether or not it is closed.
     fn worst(self, wanted: impl Fn(Concern) -> bool) -> Option<Concern> {
         let only = match self {
             Self::Action(action) => {
@@ -54,21 +55,37 @@ impl Report {
         self.findings_where(Concern::needs_attention)
     }
 
-    /// The findings of the concerns that you choose, worst first.
+    /// The findings of the concerns that you choose, worst first. What is [closed](Self::is_closed)
+    /// is none.
     pub fn findings_where(&self, wanted: impl Fn(Concern) -> bool) -> Vec<Finding<'_>> {
-        let finding =
-            |subject| Some(Finding { concern: Subject::worst(subject, &wanted)?, subject });
-        let mut findings: Vec<_> = self.subjects().filter_map(finding).collect();
+        let mut findings: Vec<_> =
+            self.subjects().filter_map(|subject| self.finding(subject, &wanted)).collect();
         findings.sort_by_key(|finding| finding.concern);
         findings
     }
 
-    /// Whether there is any [finding](Self::findings).
-    pub fn needs_attention(&self) -> bool {
-        self.subjects().any(|subject| subject.worst(Concern::needs_attention).is_some())
+    /// The subject as a finding, if it has one of the concerns that you choose and is not closed.
+    pub fn finding<'a>(
+        &self,
+        subject: Subject<'a>,
+        wanted: impl Fn(Concern) -> bool,
+    ) -> Option<Finding<'a>> {
+        let concern = subject.worst(wanted).filter(|_| !self.is_closed(subject))?;
+        Some(Finding { concern, subject })
     }
 
-    fn subjects(&self) -> impl Iterator<Item = Subject<'_>> {
+    /// Whether there is any [finding](Self::findings).
+    pub fn needs_attention(&self) -> bool {
+        self.subjects().any(|subject| self.finding(subject, Concern::needs_attention).is_some())
+    }
+
+    /// All that has a [resolution](Self::resolutions_of), whether or not it needs attention again.
+    pub fn resolved(&self) -> impl Iterator<Item = Subject<'_>> + Clone {
+        let any = if self.book.is_empty() { 0 } else { usize::MAX };
+        self.subjects().take(any).filter(|&subject| !self.resolutions_of(subject).is_empty())
+    }
+
+    fn subjects(&self) -> impl Iterator<Item = Subject<'_>> + Clone {
         let ids = self.reconciliations.iter().flat_map(Reconciliation::ids);
         (self.actions().map(Subject::Action))
             .chain(ids.map(Subject::Id))

@@ -6,13 +6,13 @@ use std::time::SystemTime;
 use foldhash::{HashMap, HashSet};
 
 use super::bounds::{Judge, Judged};
-use super::damage::TornRecords;
 use super::fingerprint::{self, Fingerprint};
 use super::identity::{self, Identity};
 use super::kept::Kept;
 use super::nesting::Nesting;
+use super::resolution::Book;
 use super::rows::{Compact, Row, RowId, Store, Symbol, Text};
-use super::{Damage, Report, Rules, copies, gaps, lookalikes};
+use super::{Damage, Report, Resolution, Rules, copies, gaps, lookalikes};
 use crate::privacy::may_hide_a_difference;
 use crate::record::{CUT_PREFIX, Micros, split_id};
 use crate::{Effect, Record, json};
@@ -30,6 +30,9 @@ pub struct Ledger {
     identities: Vec<Identity>,
     nesting: Nesting,
     damage: Vec<Damage>,
+    /// How many rows only stand in for damaged records.
+    stand_ins: u64,
+    resolutions: Vec<Resolution>,
     running: HashMap<String, SystemTime>,
     /// By the names that the rules compare: whether any record has that argument.
     same_seen: Vec<bool>,
@@ -54,6 +57,8 @@ impl Ledger {
             identities: Vec::new(),
             nesting: Nesting::default(),
             damage: Vec::new(),
+            stand_ins: 0,
+            resolutions: Vec::new(),
             running: HashMap::default(),
             read_only: HashMap::default(),
             scratch: Vec::new(),
@@ -87,7 +92,16 @@ impl Ledger {
 
     /// Adds text that bears a record's marks and gave no record.
     pub fn add_damage(&mut self, damage: Damage) {
+        if let Some(stand_in) = damage.stand_in() {
+            self.add(&stand_in);
+            self.stand_ins += 1;
+        }
         self.damage.push(damage);
+    }
+
+    /// Adds a resolution. One whose subject is not among the records has no effect.
+    pub fn add_resolution(&mut self, resolution: Resolution) {
+        self.resolutions.push(resolution);
     }
 
     /// Says that a writer was still running when its records were read. Of the calls that it began
@@ -142,6 +156,7 @@ impl Ledger {
             },
             open,
             interrupted: record.is_interrupted(),
+            answers_a_claim: record.answers_a_claim(),
             has_call_id: record.call_id().is_some(),
             may_be_wrapper: false,
             may_differ_unseen,
@@ -201,13 +216,18 @@ impl Ledger {
         // Actions go by their first row, so a stable sort finds long sorted runs.
         order.sort_by_key(|&row| action_of[row as usize]);
 
-        let torn = TornRecords::among(&damage);
-        let mut judge = Judge::new(&rows, &store, &rules, &torn, &keyless_inside);
+        let mut book = Book::new(self.resolutions);
+        let mut judge = Judge::new(&rows, &store, &rules, &keyless_inside);
         let mut actions: Vec<Judged> = Vec::with_capacity(count);
         let mut start = 0;
         for members in order.chunk_by_mut(|&a, &b| action_of[a as usize] == action_of[b as usize]) {
             members.sort_unstable_by(|&a, &b| in_time(a, b));
-            actions.push(judge.action(start, members));
+            let mut judged = judge.action(start, members);
+            if let Some(mut resolved) = book.resolved(members, &rows, &store) {
+                judge.resolve(&mut judged, members, &mut resolved);
+                book.actions.insert(start, resolved);
+            }
+            actions.push(judged);
             start += members.len() as u32;
         }
         drop(action_of);
@@ -220,7 +240,7 @@ impl Ledger {
 
         let judged_rows = order.iter().map(|&row| &rows[row as usize]);
         Report {
-            records,
+            records: records - self.stand_ins,
             copies: rows.len() as u64 - records,
             writers,
             alike_but_redacted,
@@ -234,6 +254,7 @@ impl Ledger {
             actions,
             gaps,
             damage,
+            book,
         }
     }
 }

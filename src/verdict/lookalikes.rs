@@ -36,7 +36,9 @@ pub(super) fn warn(
     window: Duration,
 ) -> u64 {
     let mut candidates = Vec::with_capacity(order.len());
-    for (judged, action) in actions.iter().zip(0..).filter(|(judged, _)| judged.at_most > 0) {
+    for (judged, action) in
+        actions.iter().zip(0..).filter(|(judged, _)| judged.at_most > 0 && !judged.is_undone)
+    {
         candidates.extend(judged.members(order).iter().filter_map(|&row| {
             let tool = store.symbol(rows[row as usize].tool).unwrap_or_default();
             Some(Candidate { deed: hash(arguments(row)?.get(), tool), action, row })

@@ -38,6 +38,7 @@ mod names;
 mod nesting;
 mod reconcile;
 mod report;
+mod resolution;
 mod rows;
 mod rules;
 
@@ -54,6 +55,7 @@ pub use reconcile::{
     Absence, Difference, Export, ExportRow, IdStatus, ReconcileError, ReconciledId, Reconciliation,
 };
 pub use report::Report;
+pub use resolution::{Decision, ParseResolutionError, Resolution, ResolveError};
 pub use rules::{Rules, Unmatched};
 
 use crate::Record;

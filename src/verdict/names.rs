@@ -76,6 +76,8 @@ pub enum Warning {
     Unidentified,
     /// It acted with no id, and a complete export has nothing for it.
     OnlyInRecords,
+    /// A record or an export contradicts what its [`Resolution`](super::Resolution) says happened.
+    Contradicted,
 }
 
 impl Warning {
@@ -89,6 +91,7 @@ impl Warning {
         Self::InFlight,
         Self::Unidentified,
         Self::OnlyInRecords,
+        Self::Contradicted,
     ];
 
     /// Whether it calls for someone to look, whatever the verdict.
@@ -111,6 +114,7 @@ impl Warning {
             Self::InFlight => Concern::InFlight,
             Self::Unidentified => Concern::Unidentified,
             Self::OnlyInRecords => Concern::OnlyInRecords,
+            Self::Contradicted => Concern::Contradicted,
         }
     }
 }

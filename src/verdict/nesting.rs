@@ -80,15 +80,18 @@ fn role(outer: &Row, inner: &[&Row], is_sole_parent: bool, store: &Store) -> Rol
         let own = store.text(outer, which);
         own.is_some() && all(&|row| store.text(row, which) != own)
     };
-    let has_own_arguments = outer.arguments.is_some()
-        && all(&|row| {
-            key(row).is_none() && row.arguments.is_some_and(|own| Some(own) != outer.arguments)
-        });
+    let has_other_arguments = outer.arguments.is_some()
+        && all(&|row| row.arguments.is_some_and(|own| Some(own) != outer.arguments));
+    let has_own_arguments = has_other_arguments && all(&|row| key(row).is_none());
 
     let is_another_action = match key(outer) {
         Some(_) => has_own(Text::Key) && all(&|row| key(row).is_some()),
         // The same names with other values: one function, called for something else.
-        None => has_own_arguments && all(&|row| row.argument_names == outer.argument_names),
+        None => {
+            has_other_arguments
+                && !outer.has_call_id
+                && all(&|row| row.argument_names == outer.argument_names)
+        }
     };
     if is_another_action {
         return Role::OwnCall;
@@ -98,12 +101,14 @@ fn role(outer: &Row, inner: &[&Row], is_sole_parent: bool, store: &Store) -> Rol
     let lacks_their_key = key(outer).is_none() && all(&|row| key(row).is_some());
     let repeats_their_effect = outer.effect == Effect::None
         || any(&|row| row.effect == outer.effect || row.effect.is_done() && outer.effect.is_done());
-    let is_around_attempts = all(&|row| row.attempt.get().is_some())
-        && !has_own_arguments
-        && (lacks_their_key || repeats_their_effect);
+    let is_around_attempts = all(&|row| row.attempt.get().is_some()) && !has_own_arguments;
+    // A framework knows only whether the tool returned, which it may do after a refusal.
+    let says_only_that = matches!(store.symbol(outer.outcome), Some("success" | "error"));
+    let is_explained =
+        repeats_their_effect || (says_only_that && (is_a_model_s_call || lacks_their_key));
     let adds_nothing =
         outer.attempt.get().is_none() && !has_own(Text::Key) && !has_own(Text::ExternalId);
-    if is_sole_parent && adds_nothing && (is_a_model_s_call || is_around_attempts) {
+    if is_sole_parent && adds_nothing && is_explained && (is_a_model_s_call || is_around_attempts) {
         return Role::Wrapper;
     }
 

@@ -8,6 +8,7 @@ use wildmatch::WildMatch;
 use super::action::in_order;
 use super::bounds::Judged;
 use super::reconcile::Exported;
+use super::resolution::Book;
 use super::rows::{Row, Store};
 use super::{Action, Damage, Gap, Reconciliation, Unmatched};
 
@@ -22,6 +23,7 @@ pub struct Report {
     pub(super) exported: HashMap<u32, Exported>,
     pub(super) reconciliations: Vec<Reconciliation>,
     pub(super) damage: Vec<Damage>,
+    pub(super) book: Book,
     pub(super) unmatched_rules: Vec<Unmatched>,
     pub(super) writers: u64,
     pub(super) alike_but_redacted: u64,

@@ -39,6 +39,8 @@ pub(super) struct Row {
     /// It stands in for the record that its process did not live to write.
     pub(super) interrupted: bool,
     pub(super) has_call_id: bool,
+    /// No call was made: a claim found the action done, and left this record.
+    pub(super) answers_a_claim: bool,
     pub(super) may_be_wrapper: bool,
     /// Among the arguments that look-alikes are compared on, one is redacted and no credential.
     pub(super) may_differ_unseen: bool,

@@ -7,7 +7,9 @@ mod exports;
 mod inputs;
 mod manual;
 mod paging;
+mod real_exports;
 mod report;
+mod resolve;
 mod run;
 mod simulated;
 #[path = "../support/simulation.rs"]

@@ -11,7 +11,9 @@ const PAGE: &str = include_str!("../../docs/investigating.md");
 /// Times, durations and the bars drawn from them differ from run to run.
 fn words(text: &str) -> Vec<String> {
     let mut words: Vec<_> = text.split_whitespace().collect();
-    words.retain(|word| !word.contains(['█', '·']) && !word.trim_end_matches(',').ends_with('Z'));
+    words.retain(|word| {
+        !word.contains(['█', '·']) && !word.trim_end_matches([',', ':']).ends_with('Z')
+    });
     let is_duration = |at: usize| words.get(at + 1) == Some(&"ms");
     (0..words.len()).filter(|&at| !is_duration(at)).map(|at| words[at].to_owned()).collect()
 }

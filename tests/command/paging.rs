@@ -33,6 +33,15 @@ fn each_usual_way_of_saying_so_is_refused() {
         ("Items", json!({"LastEvaluatedKey": {"pk": "7"}})),
         ("payments", json!({"cursor": "c"})),
         ("Contents", json!({"IsTruncated": "true"})),
+        ("data", json!({"next": "/p2", "truncated": false, "has_more": false})),
+        ("data", json!({"nbPages": 5})),
+        ("data", json!({"page": 3, "total_pages": 3})),
+        ("data", json!({"num_results": 50})),
+        ("data", json!({"total": "1,200"})),
+        ("data", json!({"starting_after": "1700000"})),
+        ("data", json!({"more": 1})),
+        ("data", json!({"is_last_page": 0})),
+        ("data", json!({"error": "unauthorized"})),
         ("messages", json!({"continuation_token": "t"})),
     ] {
         reconcile(list, signs).assert_refused("says that more follows");
@@ -49,6 +58,8 @@ fn a_last_page_settles_a_timeout() {
             json!({"pageInfo": {"hasNextPage": false, "hasPreviousPage": true, "endCursor": "c"}}),
         ),
         ("data", json!({"response_metadata": {"next_cursor": ""}, "offset": 0, "limit": 100})),
+        ("data", json!({"account": 12345, "discount": 10, "total_tax": 300, "nextSyncToken": "t"})),
+        ("data", json!({"next": null, "cursor": "c"})),
         ("issues", json!({"isLast": true, "total": 1, "maxResults": 50})),
     ] {
         assert_eq!(

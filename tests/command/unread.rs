@@ -74,11 +74,16 @@ fn text_with_a_record_s_marks_that_gives_no_record_is_damaged() {
         &format!(r#"{{"jsonPayload":{}"#, &record[..60]),
         &format!("2026-12-25,\"{}\"", record.replace('"', "\"\"")),
         &record.replace('"', "'"),
+        &record.replace("\"tool_audit", "\"log_tool_audit").replace("\"tool\"", "\"log_tool\""),
+        r#"{"columns":["tool","record_id","tool_audit"],"rows":[["bill","w-1",1]]}"#,
+        r#"{"message":"{\"arguments\":null,\"attempt\":1,\"external_id\":\"inv-2\",\"outcome\":\"cre"}"#,
         r#"{"__CURSOR":"s=1","MESSAGE":null}"#,
         "Dec 25 03:00:00 host billing[7]: [8.0K blob data]",
     ] {
         assert_eq!(counts(format!("{damaged}\n{record}\n")), [1, 1, 0], "{damaged}");
     }
+    assert!(counts([NIGHT.as_bytes(), &gzip(NIGHT.as_bytes())].concat())[1] > 0);
+    assert_eq!(counts([NIGHT.as_bytes(), &utf16(record)].concat()), [6, 1, 0]);
     assert_eq!(counts(format!("{}{record}", &record[record.len() - 60..])), [1, 1, 0]);
 }
 
@@ -88,6 +93,7 @@ fn other_programs_text_is_neither() {
         json!({"target": "tracing_tool_audit::layer", "message": "tracing_tool_audit: 3 records are waiting"}),
         json!({"span": {"run_id": 1, "node": "n", "tool": "t", "attempt": 1, "outcome": "ok", "external_id": "x"}}),
         json!({"run": {"run_id": 1}, "chunk": r#"{"arguments":{"run_id":"r","ci"#}),
+        json!("tool_audit = \"0.1\""),
         json!({"settings": {"tool_audit": true}, "MESSAGE": null}),
     ] {
         assert_eq!(counts(other.to_string()), [0, 0, 0], "{other}");
@@ -123,8 +129,8 @@ fn a_finished_segment_that_is_cut_short_is_damaged_and_its_action_in_doubt() {
         .run("report . --json")
         .json();
     assert_eq!(
-        json!([answer["summary"]["damaged"], answer["actions"][2]["verdict"]]),
-        json!([1, "at_least_once"])
+        json!([answer["summary"]["damaged"], answer["summary"]["verdicts"]["at_least_once"]]),
+        json!([1, 1])
     );
 }
 

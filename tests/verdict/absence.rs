@@ -183,6 +183,26 @@ fn a_further_row_that_cannot_be_counted_raises_at_most() {
         "1 1..2 at_least_once !",
         None,
     );
+    expect([created()], further(row("", "K")), "1 1..2 at_least_once !", None);
+    let after_a_refusal = [at(9, call(1, "declined", "")), at(10, call(2, "created", "i1"))];
+    expect(
+        after_a_refusal.clone(),
+        further(row("i2", "k").with_status("Failed")),
+        "2 1..1 once",
+        None,
+    );
+    expect(
+        after_a_refusal,
+        further(row("i2", "k").with_status("Refunded")),
+        "2 1..2 at_least_once !",
+        None,
+    );
+    expect(
+        [at(10, call(1, "rate limited", ""))],
+        complete([row("x", "k").with_status("Rejected")]),
+        "1 0..1 unknown !",
+        Some(Absence::PossibleRow),
+    );
     let refused = || at(10, call(1, "declined", "i1"));
     expect([refused()], further(row("", "other")), "1 0..1 unknown !", None);
     expect([refused()], complete([row("i1", "k").with_status("Failed")]), "1 0..0 never", None);
@@ -232,5 +252,5 @@ fn a_torn_record_that_names_its_action_counts_toward_at_most() {
     );
     let mut report = ledger.judge();
     report.add_export(&Export::new([]).with_complete(true).with_until(minute(99))).unwrap();
-    assert_eq!(report.actions().map(summary).collect::<Vec<_>>(), ["1 0..1 unknown !"]);
+    assert_eq!(report.actions().map(summary).collect::<Vec<_>>(), ["2 0..1 unknown !"]);
 }

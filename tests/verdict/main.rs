@@ -6,6 +6,7 @@ mod calls;
 mod ids;
 mod nesting;
 mod reconcile;
+mod resolutions;
 mod simulated;
 #[path = "../support/simulation.rs"]
 mod simulation;

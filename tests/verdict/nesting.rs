@@ -51,6 +51,20 @@ fn a_retry_by_recursion_counts_every_call() {
 }
 
 #[test]
+fn an_outer_outcome_that_the_inner_calls_do_not_explain_stands() {
+    for outcome in ["sent", "timeout", "interrupted"] {
+        check(
+            [outer(unnumbered(outcome, "").call_id("c1")), inner(unnumbered("rejected", ""))],
+            &["2 0..1 unknown !"],
+        );
+        check(
+            [outer(keyless(outcome, "")), inner(call(1, "rejected", ""))],
+            &["1 0..1 unknown !", "1 0..0 never"],
+        );
+    }
+}
+
+#[test]
 fn what_may_be_a_wrapper_raises_at_most_and_nothing_else() {
     let calls = [outer(keyless("sent", "")), inner(keyless("sent", ""))];
     check(calls.clone(), &["2 1..2 at_least_once no_external_id !"]);

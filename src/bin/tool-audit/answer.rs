@@ -2,13 +2,19 @@
 
 use std::time::SystemTime;
 
-use tracing_tool_audit::verdict::{Action, Concern, Finding, ReconciledId, Reconciliation, Report};
+use tracing_tool_audit::verdict::{
+    Concern, Finding, ReconciledId, Reconciliation, Report, Subject,
+};
 
+use crate::args::Retyped;
 use crate::input::Reading;
 
 pub(crate) struct Answer {
     pub(crate) report: Report,
     pub(crate) coverage: Coverage,
+    pub(crate) retyped: Retyped,
+    /// Whether `resolve` would know where to write.
+    pub(crate) has_place_for_resolutions: bool,
     /// With none, all that needs attention.
     pub(crate) fail_on: Vec<Concern>,
 }
@@ -42,8 +48,8 @@ impl Answer {
         self.report.findings_where(|concern| self.lists(concern))
     }
 
-    pub(crate) fn is_finding(&self, action: Action<'_>) -> bool {
-        action.concerns().any(|concern| self.lists(concern))
+    pub(crate) fn is_finding(&self, subject: Subject<'_>) -> bool {
+        self.report.finding(subject, |concern| self.lists(concern)).is_some()
     }
 
     fn lists(&self, concern: Concern) -> bool {

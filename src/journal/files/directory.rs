@@ -57,6 +57,8 @@ pub(crate) struct Listing {
 }
 
 impl Directory {
+    pub(crate) const RESOLUTIONS: &str = "resolutions";
+
     pub(crate) fn new(path: &Path, mode: u32) -> Result<Self, Error> {
         // The service may change its working directory later.
         Ok(Self { path: std::path::absolute(path).at("open the journal", path)?, mode })

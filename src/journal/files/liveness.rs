@@ -10,7 +10,7 @@ use super::{Directory, if_present, open_to_read, remove};
 use crate::Error;
 use crate::error::AtPath;
 
-/// How long to wait for the recovery lock, whose holder may have been stopped.
+/// How long to wait for a lock, whose holder may have been stopped.
 const PATIENCE: Duration = Duration::from_secs(10);
 
 /// Takes the writer's lock, before the file has the name by which others look for it.
@@ -44,15 +44,27 @@ pub(crate) fn is_running(dir: &Directory, writer: &str) -> Result<bool, Error> {
 pub(crate) fn lock_recovery(dir: &Directory) -> Result<File, Error> {
     let path = dir.recovery_lock();
     let lock = dir.shared_file(&path)?;
-    let deadline = Instant::now() + PATIENCE;
-    while !try_take(&lock, &path)? {
-        if Instant::now() > deadline {
-            let timed_out = Err(io::ErrorKind::TimedOut.into());
-            return timed_out.at("wait for the process that holds", &path);
+    wait_for(&path, || lock.try_lock()).map(|()| lock)
+}
+
+/// Tries to take a lock until that works, or for as long as anyone should hold it.
+pub(crate) fn wait_for(
+    path: &Path,
+    mut take: impl FnMut() -> Result<(), TryLockError>,
+) -> Result<(), Error> {
+    let (began, mut pause) = (Instant::now(), Duration::from_micros(20));
+    loop {
+        match take() {
+            Ok(()) => return Ok(()),
+            Err(TryLockError::Error(error)) => return Err(error).at("lock", path),
+            Err(TryLockError::WouldBlock) if began.elapsed() > PATIENCE => {
+                return Err(io::ErrorKind::TimedOut.into())
+                    .at("wait for the process that holds", path);
+            }
+            Err(TryLockError::WouldBlock) => std::thread::sleep(pause),
         }
-        std::thread::sleep(Duration::from_millis(2));
+        pause = (2 * pause).min(Duration::from_millis(2));
     }
-    Ok(lock)
 }
 
 /// Asks with a shared lock, so that two who ask at once do not take each other for the writer.
@@ -66,6 +78,7 @@ pub(crate) fn is_held(lock: &Path) -> Result<bool, Error> {
 }
 
 /// Takes a lock that one process at a time may have, if none does.
+#[cfg(feature = "otlp")]
 pub(crate) fn try_take(file: &File, path: &Path) -> Result<bool, Error> {
     match file.try_lock() {
         Ok(()) => Ok(true),

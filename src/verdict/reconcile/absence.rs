@@ -62,7 +62,7 @@ impl Absence {
         let last_effect = action.ended_at().and_then(|end| end.checked_add(export.lag));
         if action.recorded_calls().any(|call| call.is_open()) {
             Self::StillOpen
-        } else if lacks_times || action.judged.has_torn_record {
+        } else if lacks_times {
             Self::NoTimes
         } else if !in_order(export.since, action.started_at())
             || (export.since.is_some() && may_have_begun_unrecorded(action))

@@ -129,6 +129,14 @@ impl Export {
         call.started_at()?.checked_sub(self.lag).zip(call.ended_at()?.checked_add(self.lag))
     }
 
+    /// Whether the row may lie within the lag of the export's time, as clocks differ.
+    pub(super) fn nearly_spans(&self, row: Row<'_>) -> bool {
+        row.time().is_none_or(|time| {
+            in_order(self.since, time.end().checked_add(self.lag))
+                && in_order(time.start().checked_sub(self.lag), self.until)
+        })
+    }
+
     /// Whether the row may lie within the export's time.
     pub(super) fn spans(&self, row: Row<'_>) -> bool {
         row.time().is_none_or(|time| {

@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use super::compare::Comparer;
 use super::objects::{Object, Objects};
 use super::row::Row;
-use super::{Difference, Export, IdStatus, ReconcileError, ReconciledId};
+use super::{Difference, Export, IdStatus, ReconcileError, ReconciledId, status};
 use crate::Effect;
 use crate::verdict::{Action, Call};
 
@@ -18,7 +18,7 @@ pub(super) struct Evidence {
     pub(super) ids: BTreeSet<String>,
     /// Objects that may each be one more thing that it did.
     pub(super) uncounted_rows: u64,
-    /// Objects of its own whose status says failed, void or the like.
+    /// Objects of its own whose status says that they failed, as a refused call's would.
     pub(super) failed_rows: u64,
     /// A row that no record explains holds its key somewhere.
     pub(super) is_mentioned: bool,
@@ -47,6 +47,8 @@ struct Join<'a> {
     export: &'a Export,
     /// The actions by key, for the keys that some row has and its own record does not explain.
     by_key: HashMap<&'a str, Vec<usize>>,
+    /// The same for keys that are ours in another letter case, by their lower case.
+    by_lower_key: HashMap<String, Vec<usize>>,
     evidence: HashMap<usize, Evidence>,
     comparer: Comparer<'a>,
     keyless: u64,
@@ -54,6 +56,9 @@ struct Join<'a> {
     /// Of the recorded ids that are exported with a key: whether any has its action's.
     keys_agree: Option<bool>,
     outside: u64,
+    /// Of those, the ones with no key, and of these the ones within the lag of the export's time.
+    keyless_outside: u64,
+    just_outside: u64,
     /// How many more rows lie far from the call that made them than near it.
     far_from_their_calls: i64,
 }
@@ -63,16 +68,20 @@ pub(super) fn join<'a>(
     objects: &'a Objects<'a>,
     export: &'a Export,
 ) -> Result<Joined<'a>, ReconcileError> {
+    let by_key = actions_by_key(actions, objects, export);
     let mut join = Join {
         actions,
         export,
-        by_key: actions_by_key(actions, objects, export),
+        by_lower_key: actions_by_lower_key(actions, &by_key),
+        by_key,
         evidence: HashMap::default(),
         comparer: Comparer::new(&export.compared),
         keyless: 0,
         foreign: 0,
         keys_agree: None,
         outside: 0,
+        keyless_outside: 0,
+        just_outside: 0,
         far_from_their_calls: 0,
     };
     export
@@ -93,9 +102,10 @@ pub(super) fn join<'a>(
     let has_our_keys =
         join.keys_agree.unwrap_or_else(|| join.by_key.values().any(|named| !named.is_empty()));
     let foreign = if has_our_keys { join.foreign } else { 0 };
-    // In the wrong time zone, a row that seems to lie outside the export's time may not.
+    // A row may only seem to lie outside the export's time, unless others bear out its clock.
     let times_disagree = join.far_from_their_calls > 0;
-    let misplaced = if times_disagree { join.outside } else { 0 };
+    let misplaced =
+        if join.far_from_their_calls < 0 { join.just_outside } else { join.keyless_outside };
     let (uncompared, never_compared) = join.comparer.finish()?;
     Ok(Joined {
         ids,
@@ -123,19 +133,39 @@ fn actions_by_key<'a>(
     });
     let mut by_key: HashMap<_, _> =
         without_id.chain(unexplained).map(|key| (key, Vec::new())).collect();
-    for (index, action) in actions.iter().enumerate() {
-        if let Some(named) = action.idempotency_key().and_then(|key| by_key.get_mut(key))
-            && action.recorded_calls().any(|call| !call.is_read_only())
-        {
+    for (index, action) in may_act(actions) {
+        if let Some(named) = action.idempotency_key().and_then(|key| by_key.get_mut(key)) {
             named.push(index);
         }
     }
     by_key
 }
 
+fn may_act<'a>(actions: &[Action<'a>]) -> impl Iterator<Item = (usize, Action<'a>)> {
+    let all = actions.iter().copied().enumerate();
+    all.filter(|(_, action)| action.recorded_calls().any(|call| !call.is_read_only()))
+}
+
+fn actions_by_lower_key(
+    actions: &[Action<'_>],
+    by_key: &HashMap<&str, Vec<usize>>,
+) -> HashMap<String, Vec<usize>> {
+    let unknown = by_key.iter().filter(|(key, named)| named.is_empty() && !key.is_empty());
+    let mut by_lower_key: HashMap<_, _> =
+        unknown.map(|(key, _)| (key.to_lowercase(), Vec::new())).collect();
+    if !by_lower_key.is_empty() {
+        for (index, action) in may_act(actions) {
+            let named =
+                action.idempotency_key().and_then(|key| by_lower_key.get_mut(&key.to_lowercase()));
+            named.into_iter().for_each(|named| named.push(index));
+        }
+    }
+    by_lower_key
+}
+
 /// The key of the action that is known to have made this object.
 fn sure_key<'a>(object: Object<'_>, actions: &[Action<'a>]) -> Option<&'a str> {
-    let maker = object.maker().filter(|maker| maker.call.effect().is_done())?;
+    let maker = object.maker().filter(|maker| maker.effect.is_done())?;
     actions[maker.action].idempotency_key()
 }
 
@@ -148,7 +178,15 @@ impl<'a> Join<'a> {
         self.by_key.get(key).cloned().unwrap_or_default()
     }
 
+    fn doubt_other_letter_cases(&mut self, key: &str, failure: Option<&str>) {
+        if self.named_by(key).is_empty() {
+            let alike = self.by_lower_key.get(&key.to_lowercase()).cloned().unwrap_or_default();
+            alike.into_iter().for_each(|action| self.doubt(action, failure));
+        }
+    }
+
     fn place_row_with_no_id(&mut self, row: Row<'_>) {
+        self.doubt_other_letter_cases(row.key(), row.failure());
         let named = self.named_by(row.key());
         if named.is_empty() && self.export.spans(row) {
             self.count_as_no_action_s(!row.key().is_empty());
@@ -165,16 +203,17 @@ impl<'a> Join<'a> {
     }
 
     fn doubt(&mut self, action: usize, failure: Option<&str>) {
-        match failure {
-            Some(_) => self.of(action).failed_rows += 1,
-            None => self.of(action).uncounted_rows += 1,
+        if failure.is_some_and(status::says_never_done) {
+            self.of(action).failed_rows += 1;
+        } else {
+            self.of(action).uncounted_rows += 1;
         }
     }
 
     /// The action made this object, unless its status casts doubt on that.
     fn credit(&mut self, action: usize, object: Object<'_>) {
         match object.failure() {
-            Some(_) => self.of(action).failed_rows += 1,
+            Some(failure) => self.doubt(action, Some(failure)),
             None => _ = self.of(action).ids.insert(object.id.to_owned()),
         }
     }
@@ -186,6 +225,9 @@ impl<'a> Join<'a> {
         let mut first = None;
         for key in keys {
             let named = self.named_by(key);
+            if object.maker().is_none() {
+                self.doubt_other_letter_cases(key, object.failure());
+            }
             // Two tools may share a key, and then only a record can say whose the row is.
             let own = named
                 .iter()
@@ -206,10 +248,10 @@ impl<'a> Join<'a> {
         let index = maker.map(|maker| maker.action).or(named);
         let action = index.map(|index| self.actions[index]);
         if object.rows().len() == 0 {
-            let claims = object.recorded().filter(|recorded| recorded.call.effect().is_done());
+            let claims = object.recorded().filter(|recorded| recorded.effect.is_done());
             claims.for_each(|claim| self.of(claim.action).lacks_recorded_id = true);
-            let is_expected = maker?.call.effect().is_done()
-                && action?.overlaps(self.export.since, self.export.until);
+            let is_expected =
+                maker?.effect.is_done() && action?.overlaps(self.export.since, self.export.until);
             return is_expected
                 .then(|| ReconciledId::new(object, IdStatus::OnlyInRecords, action, Vec::new()));
         }
@@ -237,6 +279,11 @@ impl<'a> Join<'a> {
             }
             (None, None) => {
                 self.outside += 1;
+                if object.keys().next().is_none() {
+                    self.keyless_outside += 1;
+                    self.just_outside +=
+                        u64::from(object.rows().any(|row| self.export.nearly_spans(row)));
+                }
                 return None;
             }
         };
@@ -245,11 +292,10 @@ impl<'a> Join<'a> {
 
     /// What it means for the calls that named this id and were not sure of it, that it is there.
     fn confirm(&mut self, object: Object<'_>, credited: Option<usize>) {
-        let is_only_refused =
-            object.maker().is_some_and(|maker| maker.call.effect() == Effect::None);
+        let is_only_refused = object.maker().is_some_and(|maker| maker.effect == Effect::None);
         let mut last = None;
         for recorded in object.recorded().filter(|recorded| Some(recorded.action) != credited) {
-            match recorded.call.effect() {
+            match recorded.effect {
                 _ if last == Some(recorded.action) => continue,
                 Effect::Unknown => self.credit(recorded.action, object),
                 Effect::None if is_only_refused => self.doubt(recorded.action, object.failure()),

@@ -12,6 +12,7 @@ mod narrow;
 mod objects;
 mod result;
 mod row;
+mod status;
 mod values;
 
 use std::collections::BTreeSet;
@@ -70,6 +71,7 @@ impl Report {
             let Some(one) = narrowed.remove(&judged.start) else { continue };
             (judged.at_least, judged.at_most) = (one.at_least, one.at_most);
             judged.warnings.raise_if(Warning::OnlyInRecords, one.is_only_in_records);
+            judged.warnings.raise_if(Warning::Contradicted, one.contradicts_resolution);
             self.exported.insert(judged.start, one.exported);
         }
         Ok(self.reconciliations.push_mut(reconciliation))

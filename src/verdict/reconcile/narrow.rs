@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use super::candidates::Candidates;
 use super::join::{Evidence, Joined};
 use super::mentions::Mentions;
-use super::{Absence, Export};
+use super::{Absence, Export, status};
 use crate::Effect;
-use crate::verdict::Action;
+use crate::verdict::{Action, Call};
 
 /// What exports have added to one action.
 #[derive(Default)]
@@ -24,6 +24,7 @@ pub(super) struct Narrowed {
     pub(super) at_least: u64,
     pub(super) at_most: u64,
     pub(super) is_only_in_records: bool,
+    pub(super) contradicts_resolution: bool,
     pub(super) exported: Exported,
 }
 
@@ -63,14 +64,7 @@ pub(super) fn narrow(
 /// Whether it is in doubt, or acted with no id to show for it.
 fn is_unsettled(action: Action<'_>) -> bool {
     action.at_least() < action.at_most()
-        || (action.at_least() > 0 && done_ids(action).next().is_none())
-}
-
-fn done_ids(action: Action<'_>) -> impl Iterator<Item = &str> {
-    action
-        .recorded_calls()
-        .filter(|call| call.effect().is_done())
-        .filter_map(|call| call.external_id())
+        || (action.at_least() > 0 && action.done_ids().next().is_none())
 }
 
 fn note_mentions(actions: &[Action<'_>], joined: &mut Joined<'_>, export: &Export) {
@@ -102,17 +96,22 @@ fn narrow_one(
     joined: &Joined<'_>,
     export: &Export,
 ) -> Narrowed {
-    let recorded: BTreeSet<_> = done_ids(action).collect();
+    let recorded: BTreeSet<_> = action.done_ids().collect();
     let exported =
         found.ids.iter().chain(action.recovered_ids()).filter(|id| !recorded.contains(id.as_str()));
     let exported: BTreeSet<_> = exported.collect();
     let ids = (recorded.len() + exported.len()) as u64;
     let at_least = action.at_least().max(ids);
 
-    // A refused call accounts for a failed row. Any further one may have been done, and then undone.
-    let refused =
-        action.recorded_calls().filter(|call| call.effect() == Effect::None).count() as u64;
-    let possible = ids + found.uncounted_rows + found.failed_rows.saturating_sub(refused);
+    // A call that the other system considered and refused accounts for a failed row.
+    let was_turned_down = |call: &Call<'_>| {
+        call.effect() == Effect::None && call.outcome().is_some_and(status::says_never_done)
+    };
+    let refused = action.recorded_calls().filter(was_turned_down).count() as u64;
+    // Whoever looked the calls up has seen the rows that cannot be counted.
+    let was_looked_up = action.resolved().is_some_and(|resolved| resolved.looked_up.is_some());
+    let uncounted = found.uncounted_rows + found.failed_rows.saturating_sub(refused);
+    let possible = if was_looked_up { ids } else { ids + uncounted };
     let mut at_most = action.at_most().max(at_least).max(possible);
 
     let has_key = action.idempotency_key().is_some();
@@ -130,6 +129,7 @@ fn narrow_one(
         at_least,
         at_most,
         is_only_in_records,
+        contradicts_resolution: was_looked_up && at_least > action.at_most(),
         exported: Exported {
             ids: exported.into_iter().cloned().collect(),
             candidates: Vec::new(),

@@ -9,6 +9,8 @@ use crate::verdict::{Action, Call};
 pub(super) struct Recorded<'a> {
     pub(super) action: usize,
     pub(super) call: Call<'a>,
+    /// The call's own, unless it is a resolution that names the id.
+    pub(super) effect: Effect,
 }
 
 /// Everything that is known of one id.
@@ -28,12 +30,23 @@ pub(super) struct Objects<'a> {
 impl<'a> Objects<'a> {
     pub(super) fn new(actions: &[Action<'a>], rows: impl Iterator<Item = Row<'a>>) -> Self {
         let mut recorded = Vec::with_capacity(actions.len());
-        for (action, calls) in actions.iter().map(|action| action.recorded_calls()).enumerate() {
+        for (index, &action) in actions.iter().enumerate() {
+            let undone = action.resolved().map_or(&[][..], |resolved| &resolved.undone);
+            let mut add = |id: &'a str, call, effect: Effect| {
+                // What was undone may or may not still be in the export.
+                let effect =
+                    if undone.iter().any(|undone| undone == id) { Effect::Unknown } else { effect };
+                recorded.push((id, Recorded { action: index, call, effect }));
+            };
             // A look-up that returned an id does not account for it.
-            let calls = calls.filter(|call| !call.is_read_only());
-            recorded.extend(
-                calls.filter_map(|call| Some((call.external_id()?, Recorded { action, call }))),
-            );
+            for call in action.counted_calls().filter(|call| !call.is_read_only()) {
+                call.external_id().into_iter().for_each(|id| add(id, call, call.effect()));
+            }
+            for id in action.looked_up_ids().iter().chain(undone) {
+                let in_doubt =
+                    action.recorded_calls().min_by_key(|call| call.effect() != Effect::Unknown);
+                in_doubt.into_iter().for_each(|call| add(id, call, Effect::Acted));
+            }
         }
         let mut rows: Vec<_> =
             rows.map(|row| (row.id(), row)).filter(|(id, _)| !id.is_empty()).collect();
@@ -71,7 +84,7 @@ impl<'a> Object<'a> {
 
     /// The call that most probably made it.
     pub(super) fn maker(self) -> Option<Recorded<'a>> {
-        self.recorded().min_by_key(|recorded| match recorded.call.effect() {
+        self.recorded().min_by_key(|recorded| match recorded.effect {
             Effect::Acted => 0,
             Effect::Replayed => 1,
             Effect::Unknown => 2,

@@ -124,7 +124,8 @@ impl ReconciledId {
         }
     }
 
-    /// Whether it is on one side only, or a value differs.
+    /// Whether it is on one side only, or a value differs. It may have been
+    /// [closed](crate::verdict::Report::is_closed) all the same.
     pub fn needs_attention(&self) -> bool {
         self.concern().is_some()
     }

@@ -3,34 +3,7 @@
 use std::ops::RangeInclusive;
 use std::time::SystemTime;
 
-/// How the words begin by which a status says that the thing was not done, was undone, or is not
-/// done yet.
-const NOT_DONE: [&str; 24] = [
-    "abandon",
-    "abort",
-    "block",
-    "bounce",
-    "cancel",
-    "declin",
-    "denied",
-    "error",
-    "expire",
-    "fail",
-    "incomplete",
-    "invalid",
-    "pending",
-    "refund",
-    "refus",
-    "reject",
-    "requires",
-    "returned",
-    "revers",
-    "uncaptured",
-    "undeliver",
-    "unsent",
-    "unsuccess",
-    "void",
-];
+use super::status;
 
 /// One row of an [`Export`](super::Export).
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -74,13 +47,9 @@ impl ExportRow {
     /// Its status, in the other system's words. If that says failed, void, refunded, pending or the
     /// like, the row does not show that a call in doubt acted.
     pub fn with_status(mut self, status: &str) -> Self {
-        let is_not_done = |word: &str| {
-            let begins = |stem: &&str| {
-                word.get(..stem.len()).is_some_and(|start| start.eq_ignore_ascii_case(stem))
-            };
-            word.eq_ignore_ascii_case("not") || NOT_DONE.iter().any(begins)
-        };
-        if status.split(|c: char| !c.is_alphabetic()).any(is_not_done) {
+        if status::casts_doubt(status)
+            && (self.failure.is_empty() || !status::says_never_done(status))
+        {
             status.clone_into(&mut self.failure);
         }
         self

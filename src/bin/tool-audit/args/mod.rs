@@ -2,6 +2,8 @@
 
 mod export;
 mod question;
+mod resolve;
+mod retyped;
 mod values;
 
 use std::path::PathBuf;
@@ -12,6 +14,8 @@ use tracing_tool_audit::otlp::Protocol;
 
 pub(crate) use export::{Condition, DateOrder, DecimalMark, ExportArgs};
 pub(crate) use question::{Output, Question, RuleArgs, Selection};
+pub(crate) use resolve::{ResolveArgs, SubjectArgs};
+pub(crate) use retyped::Retyped;
 pub(crate) use values::duration;
 
 /// Answers from tool call records: did it happen once, twice or not at all?
@@ -72,6 +76,14 @@ Examples:
         #[command(flatten)]
         question: Question,
     },
+
+    /// Say what you found out about a finding, or that it needs no more attention
+    #[command(after_help = "\
+Examples:
+  tool-audit resolve audit/ --tool bill --key order-7 --happened inv-7 --by on-call --note 'seen in billing'
+  tool-audit resolve app.log --resolutions audit.resolutions --tool bill --key order-9 \\
+      --undone inv-12 --by on-call --note 'refunded'")]
+    Resolve(ResolveArgs),
 
     /// Deliver a journal to an OpenTelemetry Collector
     #[command(after_help = "\

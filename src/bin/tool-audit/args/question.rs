@@ -48,7 +48,7 @@ pub(crate) struct Selection {
     pub(crate) allow_empty: bool,
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub(crate) struct Output {
     /// Print one JSON object with every selected action
     #[arg(long, conflicts_with = "csv")]
@@ -96,6 +96,10 @@ pub(crate) struct RuleArgs {
     /// Take calls to be alike if these arguments are, separated by commas
     #[arg(long, value_name = "ARGUMENTS", value_delimiter = ',')]
     pub(crate) same: Vec<String>,
+
+    /// A file of resolutions, beside any in a journal's directory
+    #[arg(long, value_name = "FILE")]
+    pub(crate) resolutions: Option<PathBuf>,
 
     /// A TOML file with these settings, which the flags add to
     #[arg(long, value_name = "FILE", env = "TOOL_AUDIT_CONFIG")]

@@ -7,7 +7,7 @@ use tracing_tool_audit::verdict::{Action, Ledger, Report, Rules, Unmatched};
 
 use super::Status;
 use crate::answer::{Answer, Coverage};
-use crate::args::{Question, Selection};
+use crate::args::{Question, Retyped, Selection};
 use crate::input::{self, Settings};
 use crate::render::{self, View};
 use crate::text::{count, list, note, shell_word, span};
@@ -29,6 +29,8 @@ pub(super) fn judge(question: &Question, ledger: impl FnOnce(Rules) -> Ledger) -
         None => ledger(settings.rules()),
     };
     let reading = input::read(&question.paths, &mut ledger)?;
+    let resolution_files = settings.resolution_files(&question.paths);
+    resolution_files.iter().try_for_each(|file| file.read_into(&mut ledger))?;
     let mut report = ledger.judge();
 
     if report.records() == 0 && !allow_empty {
@@ -42,7 +44,7 @@ pub(super) fn judge(question: &Question, ledger: impl FnOnce(Rules) -> Ledger) -
         let tools: BTreeSet<_> = report.actions().filter_map(Action::tool).collect();
         bail!("--tool matches no record; the tools are {}", list(tools, 30));
     }
-    let coverage = Coverage {
+    let mut coverage = Coverage {
         reading,
         export: None,
         since: *since,
@@ -52,7 +54,20 @@ pub(super) fn judge(question: &Question, ledger: impl FnOnce(Rules) -> Ledger) -
         notes: notes(&report, tool),
     };
     report.retain_tools(tool);
-    Ok(Answer { report, coverage, fail_on: question.output.fail_on.clone() })
+    for file in resolution_files.iter().map(|file| file.path()) {
+        if file.exists() {
+            coverage.assumptions.push(format!("the resolutions in {} are right", file.display()));
+        } else if settings.resolutions.as_deref() == Some(file) {
+            coverage.notes.push(format!("there are no resolutions in {} yet", file.display()));
+        }
+    }
+    Ok(Answer {
+        report,
+        coverage,
+        retyped: Retyped::of(question),
+        has_place_for_resolutions: settings.resolutions.is_some() || resolution_files.len() == 1,
+        fail_on: question.output.fail_on.clone(),
+    })
 }
 
 pub(super) fn conclude(question: &Question, mut answer: Answer, view: View) -> Result<Status> {

@@ -3,6 +3,7 @@
 mod ask;
 mod forward;
 mod reconcile;
+mod resolve;
 mod show;
 
 use anyhow::Result;
@@ -24,6 +25,7 @@ pub(crate) fn run(command: Command) -> Result<Status> {
         }
         Command::Show { text, question } => show::run(&text, &question),
         Command::Reconcile { export, question } => reconcile::run(&export, &question),
+        Command::Resolve(args) => resolve::run(args),
         Command::Forward(args) => forward::run(&args),
         Command::Completions { shell } => {
             let mut script = Vec::new();

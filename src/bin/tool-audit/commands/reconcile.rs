@@ -9,6 +9,10 @@ use crate::render::View;
 use crate::text::{count, list, note, shell_word, span};
 
 pub(super) fn run(args: &ExportArgs, question: &Question) -> Result<Status> {
+    ask::conclude(question, judge(args, question)?, View::Findings)
+}
+
+pub(super) fn judge(args: &ExportArgs, question: &Question) -> Result<Answer> {
     let fields = || args.compare.iter().map(|(field, _)| field);
     for (scaled, _) in &args.scale {
         ensure!(
@@ -20,8 +24,7 @@ pub(super) fn run(args: &ExportArgs, question: &Question) -> Result<Status> {
     let export = with_flags(read(args, &mut answer)?, args, &question.selection);
     let joined = answer.report.add_export(&export).map_err(with_its_flag)?;
     answer.coverage.notes.extend(notes(joined, args));
-    drop(export);
-    ask::conclude(question, answer, View::Findings)
+    Ok(answer)
 }
 
 /// Reads the export, and says in the answer's coverage how.

@@ -3,7 +3,7 @@
 use anyhow::{Error, Result, anyhow, bail};
 use foldhash::HashSet;
 
-use super::table::{Table, same_name};
+use super::table::{Table, same_name, words};
 use crate::text::{list, short};
 
 const MOST_LISTED: usize = 12;
@@ -103,11 +103,9 @@ impl Table {
         others.iter().all(is_alike).then_some(first)
     }
 
-    /// Lists a few names, first those that have one of these words.
-    fn refuse(&self, problem: &str, words: &str) -> Error {
-        let words = words.to_lowercase();
-        let words: Vec<_> =
-            words.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    /// Lists a few names, first those that share a word with `like`.
+    fn refuse(&self, problem: &str, like: &str) -> Error {
+        let words = words(like);
         let mut seen = HashSet::default();
         let mut names: Vec<_> =
             self.columns.iter().filter(|name| !name.is_empty() && seen.insert(*name)).collect();

@@ -40,7 +40,12 @@ fn position<'a>(table: &'a Table, wanted: &Wanted<'_>) -> Option<(usize, Row<'a>
         row.cells().find(|cell| wanted.ids.contains(cell.text)).map(|cell| cell.column)
     };
     let first_id = table.rows().enumerate().find_map(|(at, row)| Some((at, id_column(row)?)));
-    let above_data = first_id.map_or(MAX_TITLE_ROWS, |(at, _)| at.min(MAX_TITLE_ROWS));
+    let is_ours = |row: Row<'_>| {
+        row.texts().any(|text| wanted.ids.contains(text) || wanted.keys.contains(text))
+    };
+    let above_data = table.rows().take(MAX_TITLE_ROWS).position(is_ours).unwrap_or(MAX_TITLE_ROWS);
+    let goes_by_position =
+        wanted.flags.id_column.as_ref().is_some_and(|name| name.starts_with('#'));
     let ids_have_digits = wanted.ids.iter().all(|id| has_digit(id));
 
     let candidates = table.rows().take(above_data).enumerate().filter_map(|(at, row)| {
@@ -53,7 +58,7 @@ fn position<'a>(table: &'a Table, wanted: &Wanted<'_>) -> Option<(usize, Row<'a>
             Some((_, column)) => {
                 row.text(column).is_empty() || (ids_have_digits && has_digit(row.text(column)))
             }
-            None => false,
+            None => goes_by_position && row.texts().any(has_digit),
         };
         let is_surely_no_data =
             first_id.is_some() && ids_have_digits && !row.texts().any(has_digit);

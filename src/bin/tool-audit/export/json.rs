@@ -1,7 +1,9 @@
 //! JSON: an array, one object a line, or pages that each have a list of rows.
 
+use std::collections::BTreeSet;
+
 use anyhow::{Context, Result};
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use serde_json::value::RawValue;
 
 use super::Wanted;
@@ -36,26 +38,28 @@ pub(super) fn table(text: &str, wanted: &Wanted<'_>) -> Result<Table> {
         let value = value.context("it begins as JSON and does not parse")?;
         values.extend(items(value).unwrap_or_else(|| vec![value]));
     }
-    let list = list_of_rows(&values, wanted);
-    let mut builder = Builder::default();
+    let lists = lists_of_rows(&values, wanted);
+    let (mut builder, mut pages) = (Builder::default(), HashSet::default());
     for value in values {
-        let rows = list.as_deref().and_then(|list| Some((list, items(at_path(value, list)?)?)));
-        match rows {
-            Some((list, rows)) => builder.page(value, list, rows)?,
-            None => builder.row(value)?,
+        let rows: Vec<_> = lists.iter().filter_map(|list| items(at_path(value, list)?)).collect();
+        if rows.is_empty() {
+            builder.row(value)?;
+        } else if pages.insert(value.get()) {
+            builder.page(value, &lists, rows.concat())?;
         }
     }
     Ok(builder.table)
 }
 
-/// Where the objects are pages, the path of their rows: that of the list in which a recorded id or
-/// the id column is found, or else `data`. In rows, those stand outside any list.
-fn list_of_rows(values: &[&RawValue], wanted: &Wanted<'_>) -> Option<String> {
+/// Where the objects are pages, the paths of their rows: `data`, or else every list whose items have
+/// the id column. In rows, that column stands outside any list.
+fn lists_of_rows(values: &[&RawValue], wanted: &Wanted<'_>) -> Vec<String> {
     let is_id_column =
         |path: &str| wanted.flags.id_column.as_deref().is_some_and(|name| same_name(name, path));
-    let (mut list, mut are_rows, mut has_own_id) = (None, false, false);
+    // Each list with each path inside its items, and those of the paths at which an id was seen.
+    let (mut inside, mut id_paths) = (BTreeSet::new(), HashSet::default());
+    let (mut are_rows, mut has_own_id, mut is_paged) = (false, false, false);
     for value in values.iter().take(SAMPLE) {
-        let mut is_paged = false;
         let _ = leaves(value.get(), &mut |path, leaf| {
             let parts: Vec<_> = path.split('.').collect();
             let is_id = wanted.ids.contains(leaf.text.as_str());
@@ -64,17 +68,32 @@ fn list_of_rows(values: &[&RawValue], wanted: &Wanted<'_>) -> Option<String> {
             match parts.iter().position(|part| is_index(part)) {
                 // A page may name its last row, to go on from.
                 None => are_rows |= is_id_column(path) || (is_id && path == "id"),
-                Some(at) if at > 0 && (is_id || is_id_column(&parts[at + 1..].join("."))) => {
-                    list.get_or_insert_with(|| parts[..at].join("."));
+                Some(0) => {}
+                Some(at) => {
+                    let inner = parts[at + 1..].join(".");
+                    if is_id || is_id_column(&inner) {
+                        id_paths.insert(inner.clone());
+                    }
+                    inside.insert((parts[..at].join("."), inner));
                 }
-                Some(_) => {}
             }
         });
-        if is_paged {
-            return list.or(Some("data".into()));
-        }
     }
-    (!are_rows).then(|| list.or((!has_own_id).then(|| "data".into())))?
+    let mut lists: Vec<_> = inside
+        .into_iter()
+        .filter(|(_, inner)| id_paths.contains(inner))
+        .map(|(list, _)| list)
+        .collect();
+    lists.dedup();
+    if !is_paged && (are_rows || (has_own_id && lists.is_empty())) {
+        return Vec::new();
+    }
+    // Beside `data`, other lists have the objects that its rows refer to.
+    if lists.is_empty() || lists.iter().any(|list| list == "data") {
+        vec!["data".into()]
+    } else {
+        lists
+    }
 }
 
 fn at_path<'a>(object: &'a RawValue, path: &str) -> Option<&'a RawValue> {
@@ -91,17 +110,22 @@ fn items(array: &RawValue) -> Option<Vec<&RawValue>> {
 }
 
 impl Builder {
-    fn page(&mut self, page: &RawValue, list: &str, rows: Vec<&RawValue>) -> Result<()> {
+    fn page(&mut self, page: &RawValue, lists: &[String], rows: Vec<&RawValue>) -> Result<()> {
         rows.into_iter().try_for_each(|row| self.row(row))?;
         self.pages += 1;
         let mut signs = Vec::new();
         leaves(page.get(), &mut |path, leaf| {
-            if !path.strip_prefix(list).is_some_and(|rest| rest.starts_with('.')) {
-                signs.push(Sign { path: path.to_owned(), text: leaf.text });
+            if !lists
+                .iter()
+                .any(|list| path.strip_prefix(list).is_some_and(|rest| rest.starts_with('.')))
+            {
+                signs.push(Sign::new(path, leaf.text));
             }
         })?;
         let sign = paging::more_follows(&signs, SoFar { pages: self.pages, rows: self.rows });
-        self.table.more_follows = sign.map(|Sign { path, text }| format!("{path:?}: {text:.60}"));
+        self.table.more_follows =
+            sign.map(|Sign { path, text, .. }| format!("{path:?}: {text:.60}"));
+        self.table.remarks.extend(signs.into_iter().map(|sign| sign.text));
         Ok(())
     }
 

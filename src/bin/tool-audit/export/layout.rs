@@ -6,18 +6,18 @@ use super::Wanted;
 use super::dates::Dates;
 use super::filter::Filter;
 use super::numbers;
+use super::status::Statuses;
 use super::table::{Row, Table};
 use super::values::Values;
 
 const TOTALS: [&str; 9] =
     ["total", "totals", "grand total", "subtotal", "sum", "summe", "gesamt", "totaal", "totale"];
-const STATUS_WORDS: [&str; 4] = ["status", "state", "outcome", "result"];
 
 pub(super) struct Layout<'a> {
     pub(super) id: usize,
     /// Columns of one name are one key column.
     pub(super) keys: Vec<usize>,
-    pub(super) statuses: Vec<usize>,
+    pub(super) statuses: Statuses,
     pub(super) time: Option<(usize, Dates<'a>)>,
     pub(super) values: Vec<Values<'a>>,
     pub(super) filters: Vec<Filter<'a>>,
@@ -52,9 +52,7 @@ impl<'a> Layout<'a> {
                 .key_column
                 .as_deref()
                 .map_or(Ok(Vec::new()), |name| table.all_named(name, "--key-column"))?,
-            statuses: (0..table.columns.len())
-                .filter(|&column| is_status(&table.columns[column]))
-                .collect(),
+            statuses: Statuses::among(&table.columns),
             time: time.transpose()?,
             values: values.collect::<Result<_>>()?,
             filters: flags
@@ -64,12 +62,6 @@ impl<'a> Layout<'a> {
                 .collect::<Result<_>>()?,
         })
     }
-}
-
-/// `Status`, `payment_state`, `fields.status.name`.
-fn is_status(name: &str) -> bool {
-    let name = name.to_lowercase();
-    STATUS_WORDS.iter().any(|word| name.contains(word)) && !name.contains("statement")
 }
 
 /// A total, or a sentence across a row of its own. A customer called Total has an id beside it.

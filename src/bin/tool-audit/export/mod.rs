@@ -10,6 +10,7 @@ mod layout;
 mod numbers;
 mod paging;
 mod rows;
+mod status;
 mod table;
 mod values;
 mod workbook;

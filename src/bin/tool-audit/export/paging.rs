@@ -1,12 +1,17 @@
 //! Whether a JSON page says that more follows.
 //!
 //! APIs agree on no names, only on four ways of saying it: a flag, something to ask for the next
-//! page with, a count of pages, and a count of rows.
+//! page with, a count of pages, and a count of rows. So this goes by the words in a name.
+
+use super::table::words;
 
 /// A value of the page that is outside its rows.
 pub(super) struct Sign {
     pub(super) path: String,
     pub(super) text: String,
+    /// The words of the whole path, and of its last name.
+    words: Vec<String>,
+    name: Vec<String>,
 }
 
 /// How much of the export has been read, this page included.
@@ -17,98 +22,126 @@ pub(super) struct SoFar {
 }
 
 /// Words in the name of a way back, or of the way to this very page.
-const BACKWARD: [&str; 8] = ["prev", "before", "start", "first", "self", "current", "less", "sync"];
-const FORWARD: [&str; 9] = [
-    "next",
+const BACKWARD: [&str; 8] =
+    ["prev", "previous", "before", "start", "first", "self", "current", "sync"];
+const CURSORS: [&str; 10] = [
     "cursor",
-    "continu",
-    "pagetoken",
-    "pagingtoken",
-    "paginationtoken",
+    "cursors",
+    "continuation",
+    "continue",
     "marker",
-    "lastevaluated",
-    "scrollid",
+    "token",
+    "after",
+    "bookmark",
+    "scroll",
+    "evaluated",
 ];
-const MORE: [&str; 5] = ["more", "next", "truncated", "incomplete", "partial"];
-const LAST: [&str; 6] = ["last", "done", "complete", "finished", "final", "end"];
-const PAGE_COUNTS: [&str; 6] =
-    ["pages", "totalpages", "pagecount", "lastpage", "numpages", "numberofpages"];
+const COUNTS: [&str; 7] = ["total", "count", "num", "nb", "number", "found", "remaining"];
+/// What else the name of a count of rows may have in it.
+const ROWS: [&str; 16] = [
+    "of", "size", "value", "result", "results", "item", "items", "row", "rows", "record",
+    "records", "entries", "elements", "hits", "matches", "odata",
+];
 
-/// The sign by which the page says so.
+/// The sign by which the page says so. An error in place of rows is one too.
 pub(super) fn more_follows(signs: &[Sign], so_far: SoFar) -> Option<&Sign> {
-    // A cursor is often there on the last page too, so a flag stands before it.
-    let says_last = signs.iter().any(|sign| sign.flag() == Some(false));
+    // A cursor is often there on the last page too.
+    let says_last = signs
+        .iter()
+        .any(|sign| sign.flag() == Some(false) || (sign.is_empty() && sign.has(&["next"])));
     signs.iter().find(|sign| {
-        sign.flag() == Some(true) || sign.counts_more(so_far) || (!says_last && sign.leads_on())
+        let is_error = sign.has(&["error", "errors"]) && !sign.is_empty();
+        is_error
+            || sign.flag() == Some(true)
+            || sign.counts_more(so_far)
+            || sign.links_on()
+            || (!says_last && sign.is_cursor())
     })
 }
 
 impl Sign {
-    /// In lower case, with no punctuation but the dots.
-    fn letters(&self) -> String {
-        self.path.to_lowercase().replace(|c: char| !c.is_alphanumeric() && c != '.', "")
+    pub(super) fn new(path: &str, text: String) -> Self {
+        let name = path.rsplit('.').find(|name| name.parse::<usize>().is_err() && *name != "value");
+        Self {
+            path: path.to_owned(),
+            text,
+            words: words(path),
+            name: words(name.unwrap_or_default()),
+        }
     }
 
-    fn name(&self) -> String {
-        self.letters().rsplit('.').next().unwrap_or_default().to_owned()
+    fn has(&self, any: &[&str]) -> bool {
+        self.words.iter().any(|word| any.contains(&word.as_str()))
+    }
+
+    fn is_named(&self, any: &[&str]) -> bool {
+        self.name.iter().any(|word| any.contains(&word.as_str()))
+    }
+
+    fn is_empty(&self) -> bool {
+        ["", "0", "-1", "false", "null"].contains(&self.text.to_lowercase().as_str())
     }
 
     /// For a flag about paging, whether it says that more follows.
     fn flag(&self) -> Option<bool> {
-        let name = self.name();
-        let has = |words: &[&str]| words.iter().any(|word| name.contains(word));
+        let takes_digits = self.is_named(&["has", "is", "more"]);
         let value = match self.text.to_lowercase().as_str() {
-            "true" | "yes" => true,
-            "false" | "no" => false,
-            "1" if name.starts_with("has") || name.starts_with("is") => true,
+            "true" | "yes" | "y" => true,
+            "false" | "no" | "n" => false,
+            digit @ ("0" | "1") if takes_digits => digit == "1",
             _ => return None,
         };
-        match (has(&BACKWARD), has(&MORE), has(&LAST)) {
-            (false, true, _)
-                if value
-                    || name.contains("more")
-                    || name.contains("next")
-                    || name.contains("truncated") =>
-            {
-                Some(value)
-            }
-            (false, false, true) if !value || name.contains("last") || name == "done" => {
-                Some(!value)
-            }
-            _ => None,
+        if self.is_named(&BACKWARD) {
+            None
+        } else if self.is_named(&["more", "hasmore", "next"]) {
+            Some(value)
+        } else if self.is_named(&["last", "done", "final"]) {
+            Some(!value)
+        } else {
+            // These say that something is missing, and their opposites say nothing of other pages.
+            let is_lacking = if value {
+                ["truncated", "incomplete", "partial"]
+            } else {
+                ["complete", "finished", "end"]
+            };
+            self.is_named(&is_lacking).then_some(true)
         }
     }
 
-    fn leads_on(&self) -> bool {
-        let (path, name) = (self.letters(), self.name());
-        let is_empty =
-            ["", "0", "-1", "false", "null"].contains(&self.text.to_lowercase().as_str());
-        let is_token = matches!(name.as_str(), "after" | "offset" | "token" | "bookmark")
-            && self.text.parse::<f64>().is_err();
-        let is_forward = path.contains("next")
-            || (is_token || FORWARD.iter().any(|word| path.contains(word)))
-                && !BACKWARD.iter().any(|word| path.contains(word));
-        // `{"rel":"next"}`, and a Link header that was copied in.
-        let is_link = self.text.eq_ignore_ascii_case("next")
-            || self.text.replace('"', "").contains("rel=next");
-        is_link || (is_forward && !is_empty)
+    /// `"next": "/p2"`, `{"rel": "next"}`, and a Link header that was copied in.
+    fn links_on(&self) -> bool {
+        let is_address = self.text.starts_with(['/', '?']) || self.text.contains("://");
+        (self.has(&["next"]) && is_address)
+            || self.text.eq_ignore_ascii_case("next")
+            || self.text.replace('"', "").contains("rel=next")
+    }
+
+    fn is_cursor(&self) -> bool {
+        let is_opaque_offset = self.is_named(&["offset"]) && self.text.parse::<f64>().is_err();
+        let is_next = self.words.iter().any(|word| word.starts_with("next"));
+        (is_next || is_opaque_offset || self.has(&CURSORS))
+            && !self.has(&BACKWARD)
+            && !self.is_empty()
     }
 
     fn counts_more(&self, so_far: SoFar) -> bool {
-        let (path, name) = (self.letters(), self.name());
-        let Ok(count) = self.text.parse::<u64>() else { return false };
-        let is_about_money =
-            ["amount", "price", "cost", "sum", "time"].iter().any(|word| name.contains(word));
-        let is_total = name.contains("total")
-            || name.ends_with("count")
-            || name.ends_with("found")
-            || path.ends_with("total.value");
-        if PAGE_COUNTS.contains(&name.as_str()) {
-            count > so_far.pages
-        } else if name.contains("remaining") && !path.contains("rate") && !path.contains("quota") {
-            count > 0
+        let Ok(count) = self.text.replace(',', "").parse::<u64>() else { return false };
+        let is_only = |others: &[&str]| {
+            self.name.iter().all(|word| COUNTS.iter().chain(others).any(|known| known == word))
+        };
+        let is_of_pages = self.is_named(&["pages"])
+            || (self.is_named(&["page"]) && self.is_named(&["count", "last", "total"]));
+        if self.has(&["rate", "quota"]) {
+            false
+        } else if is_of_pages {
+            is_only(&["of", "page", "pages", "last"]) && count > so_far.pages
         } else {
-            is_total && !is_about_money && count > so_far.rows
+            let read = if self.is_named(&["remaining"]) { 0 } else { so_far.rows };
+            // `total_invoices` counts rows, and `total_tax` does not.
+            let is_of_rows = is_only(&ROWS)
+                || self.is_named(&["count"])
+                || self.name.last().is_some_and(|word| word.ends_with('s'));
+            self.is_named(&COUNTS) && is_of_rows && count > read
         }
     }
 }

@@ -1,7 +1,8 @@
 //! A table's rows as ids, keys and values.
 
 use std::borrow::Cow;
-use std::time::Duration;
+use std::ops::RangeInclusive;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use anyhow::{Context, Result, ensure};
 use tracing_tool_audit::verdict::{Export, ExportRow};
@@ -25,6 +26,9 @@ pub(super) fn of(table: &Table, wanted: &Wanted<'_>) -> Result<Exported> {
     if table.rows().len() == 0 && table.columns.is_empty() {
         return Ok(exported);
     }
+    if wanted.flags.complete {
+        exported.export = table.remarks.iter().fold(exported.export, Export::with_remark);
+    }
     let layout = Layout::of(table, wanted)?;
     let (mut with_no_id, mut filtered_out) = (0, 0);
     for row in table.rows() {
@@ -33,12 +37,15 @@ pub(super) fn of(table: &Table, wanted: &Wanted<'_>) -> Result<Exported> {
         with_no_id += u64::from(is_remark || (!is_filtered_out && row.cell(layout.id).is_none()));
         filtered_out += u64::from(is_filtered_out);
         if !(is_remark || is_filtered_out) {
-            let rows = convert(row, &layout, table, wanted)
-                .with_context(|| format!("row {}", row.number()))?;
+            let rows =
+                convert(row, &layout, wanted).with_context(|| format!("row {}", row.number()))?;
             exported.export.extend(rows);
             exported.rows += 1;
         } else if wanted.flags.complete && !wanted.ids.contains(row.text(layout.id)) {
             // It is no finding, and still must not be taken for the lack of a row.
+            if is_filtered_out && keys(row, &layout, wanted).is_ok_and(|keys| keys.is_empty()) {
+                exported.export.extend([ExportRow::new("")]);
+            }
             exported.export =
                 exported.export.with_remark(row.texts().collect::<Vec<_>>().join("\n"));
         }
@@ -82,30 +89,13 @@ fn key_column_hint(table: &Table, layout: &Layout<'_>, wanted: &Wanted<'_>) -> O
 fn convert(
     row: Row<'_>,
     layout: &Layout<'_>,
-    table: &Table,
     wanted: &Wanted<'_>,
 ) -> Result<impl Iterator<Item = ExportRow> + use<>> {
     let id = identifier(row, layout.id, wanted)?;
     let mut converted = ExportRow::new(id);
-    for &column in &layout.statuses {
-        converted = converted.with_status(row.text(column));
-    }
-    // `"voided": true`.
-    for flag in row
-        .cells()
-        .filter(|cell| ["true", "yes"].iter().any(|yes| cell.text.eq_ignore_ascii_case(yes)))
-    {
-        converted = converted
-            .with_status(table.columns[flag.column].rsplit('.').next().unwrap_or_default());
-    }
-    if let Some((column, dates)) = &layout.time
-        && let Some(cell) = row.cell(*column)
-    {
-        let when = dates
-            .read(cell.text)?
-            .with_context(|| format!("--time-column: {:?} is no date or time", cell.text))?;
-        converted = converted.with_time(when.between()?);
-    }
+    converted =
+        layout.statuses.of(row).fold(converted, |converted, status| converted.with_status(&status));
+    converted = time(row, layout)?.into_iter().fold(converted, ExportRow::with_time);
     let mut keys = keys(row, layout, wanted)?.into_iter();
     let first_key = keys.next().unwrap_or_default();
     let further: Vec<_> = keys.map(|key| converted.clone().with_idempotency_key(key)).collect();
@@ -122,6 +112,26 @@ fn convert(
     Ok(std::iter::once(converted.with_idempotency_key(first_key)).chain(further))
 }
 
+/// A date in the year 1 or at the very start of Unix time stands for none.
+fn time(row: Row<'_>, layout: &Layout<'_>) -> Result<Option<RangeInclusive<SystemTime>>> {
+    let Some((column, dates)) = &layout.time else { return Ok(None) };
+    let Some(text) = row.cell(*column).map(|cell| cell.text).filter(|text| !is_placeholder(text))
+    else {
+        return Ok(None);
+    };
+    let when =
+        dates.read(text)?.with_context(|| format!("--time-column: {text:?} is no date or time"))?;
+    Ok(Some(when.between()?)
+        .filter(|between| *between.start() > UNIX_EPOCH + Duration::from_hours(24)))
+}
+
+/// What exports write for an empty cell.
+fn is_placeholder(text: &str) -> bool {
+    ["", "-", "--", "–", "—", "null", "none", "nil", "n/a", "nan", "\\N"]
+        .iter()
+        .any(|empty| text.eq_ignore_ascii_case(empty))
+}
+
 /// The row's keys that are ours or, with none of those, its first.
 fn keys<'a>(row: Row<'a>, layout: &Layout<'_>, wanted: &Wanted<'_>) -> Result<Vec<Cow<'a, str>>> {
     let mut keys = Vec::new();
@@ -130,7 +140,7 @@ fn keys<'a>(row: Row<'a>, layout: &Layout<'_>, wanted: &Wanted<'_>) -> Result<Ve
         let is_list = text.starts_with('[') && !wanted.keys.contains(text);
         match is_list.then(|| serde_json::from_str::<Vec<String>>(text).ok()).flatten() {
             Some(list) => keys.extend(list.into_iter().map(Cow::Owned)),
-            None => keys.extend((!text.is_empty()).then_some(Cow::Borrowed(text))),
+            None => keys.extend((!is_placeholder(text)).then_some(Cow::Borrowed(text))),
         }
     }
     if keys.len() > 1 {

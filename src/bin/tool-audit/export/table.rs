@@ -16,6 +16,8 @@ pub(super) struct Table {
     pub(super) columns: Vec<String>,
     /// How its last page says that another follows.
     pub(super) more_follows: Option<String>,
+    /// What its pages have outside their rows.
+    pub(super) remarks: Vec<String>,
     text: String,
     /// Those that are not empty.
     cells: Vec<StoredCell>,
@@ -145,4 +147,20 @@ pub(super) fn same_name(a: &str, b: &str) -> bool {
             .flat_map(char::to_lowercase)
     }
     letters(a).eq(letters(b))
+}
+
+/// In lower case: `total_count`, `totalCount` and `Total Count` have the same two.
+pub(super) fn words(name: &str) -> Vec<String> {
+    let mut spaced = String::new();
+    for c in name.chars() {
+        if c.is_uppercase() && spaced.ends_with(char::is_lowercase) {
+            spaced.push(' ');
+        }
+        spaced.push(c);
+    }
+    spaced
+        .split(|c: char| !c.is_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .map(str::to_lowercase)
+        .collect()
 }

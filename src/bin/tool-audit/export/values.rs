@@ -15,6 +15,8 @@ pub(crate) enum Recorded {
     Dates,
     /// Or else large amounts.
     UnixTimes,
+    /// Amounts as people write them, such as `$5`, which only the same text equals.
+    WrittenAmounts,
     Other,
 }
 
@@ -23,6 +25,9 @@ impl Recorded {
         let kind = |value: Cow<'_, str>| match value.len() {
             _ if begins_with_year(&value) => Some(Self::Dates),
             10 | 13 if value.parse::<u64>().is_ok() => Some(Self::UnixTimes),
+            _ if numbers::is_amount(&value) && value.parse::<f64>().is_err() => {
+                Some(Self::WrittenAmounts)
+            }
             _ => None,
         };
         values.filter(|value| !value.is_empty()).take(100).find_map(kind).unwrap_or(Self::Other)
@@ -31,7 +36,7 @@ impl Recorded {
 
 pub(super) struct Values<'a> {
     pub(super) column: usize,
-    numbers: Numbers,
+    numbers: Option<Numbers>,
     dates: Option<(Dates<'a>, Recorded)>,
 }
 
@@ -46,13 +51,14 @@ impl<'a> Values<'a> {
     ) -> Result<Self> {
         let column = table.named(name, "--compare")?;
         let cells = rows.filter_map(|row| row.cell(column));
-        let dates = (recorded != Recorded::Other)
+        let dates = matches!(recorded, Recorded::Dates | Recorded::UnixTimes)
             .then(|| Dates::of_column(cells.clone().map(|cell| cell.text), flags));
         let dates =
             dates.transpose().with_context(|| format!("the column {}", table.label(column)))?;
         Ok(Self {
             column,
-            numbers: Numbers::of_column(cells, flags.decimal),
+            numbers: (recorded != Recorded::WrittenAmounts)
+                .then(|| Numbers::of_column(cells, flags.decimal)),
             dates: dates.map(|dates| (dates, recorded)),
         })
     }
@@ -64,6 +70,6 @@ impl<'a> Values<'a> {
         {
             return when.iso();
         }
-        self.numbers.plain(cell)
+        self.numbers.as_ref().map_or(Ok(cell.text.to_owned()), |numbers| numbers.plain(cell))
     }
 }

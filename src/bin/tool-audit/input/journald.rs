@@ -25,5 +25,7 @@ pub(super) fn unprinted_message(object: &str) -> Option<Message> {
 
 /// `app[7]: [8.0K blob data]`, in its plain output.
 pub(super) fn is_left_out(line: &str) -> bool {
-    line.ends_with(" blob data]")
+    let size = line.strip_suffix(" blob data]").and_then(|line| line.rsplit('[').next());
+    // No record is shorter than a hundred bytes.
+    size.is_some_and(|size| !size.ends_with('B') || size.len() > "99B".len())
 }

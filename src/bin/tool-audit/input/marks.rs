@@ -7,25 +7,36 @@ pub(super) const RECORD_START: &str = r#"{"run_id":"#;
 
 /// A quick test, which nearly all other text fails.
 pub(super) fn is_worth_a_look(text: &str) -> bool {
-    ["tool_audit", "external_id", "run_id"].iter().any(|word| text.contains(word))
+    ["tool_audit", "TOOL_AUDIT", "external_id", "run_id"].iter().any(|word| text.contains(word))
 }
 
-/// Whether the format's marker is there with its version, however it is quoted. The crate's own
-/// name in a log line is not that.
+/// Whether the format's marker is there with its version, however a shipper has quoted it or
+/// renamed it: `"log_tool_audit": 1`. The crate's own name in a log line is not that.
 pub(super) fn has_marker(text: &str) -> bool {
-    text.match_indices("tool_audit").any(|(at, marker)| {
-        let is_own_word = !text[..at].ends_with(|c: char| c.is_alphabetic() || c == '_');
+    let mut markers =
+        text.match_indices("tool_audit").chain(text.match_indices("TOOL_AUDIT")).peekable();
+    let has_record_id = markers.peek().is_some() && text.contains("record_id");
+    markers.filter(|(at, _)| !text[..*at].ends_with("tracing_")).any(|(at, marker)| {
         let after = &text[at + marker.len()..];
         let after =
             after[..after.floor_char_boundary(80)].replace("u0022", "\"").replace("&quot;", "\"");
         let value = after.trim_start_matches(['\\', '"', '\'', ':', '=', '>', ' ']);
         let signs = &after[..after.len() - value.len()];
-        let is_member = signs.contains([':', '='])
-            && (signs.contains(['"', '\'']) || text.contains("record_id"));
-        is_own_word
-            && (after.starts_with(".version")
-                || is_member && value.starts_with(|c: char| c.is_ascii_digit()))
+        let is_member =
+            signs.contains([':', '=']) && (signs.contains(['"', '\'']) || has_record_id);
+        // As the name of a column, it has no value beside it.
+        let is_column = has_record_id && signs == "\"" && value.starts_with([',', ']']);
+        after.starts_with(".version")
+            || is_column
+            || (is_member && value.starts_with(|c| matches!(c, '1'..='9')))
     })
+}
+
+/// Whether bytes that are no text hide records: those of a compressed or UTF-16 file that was
+/// joined to a plain one.
+pub(super) fn hides_records(bytes: &[u8]) -> bool {
+    let signs: [&[u8]; 3] = [b"\x1f\x8b\x08", b"\x28\xb5\x2f\xfd", b"_\0a\0u\0d\0i\0t\0\""];
+    signs.iter().any(|sign| memchr::memmem::find(bytes, sign).is_some())
 }
 
 /// For text that cannot be parsed to find out: whether a record, marked or not, may be in it.

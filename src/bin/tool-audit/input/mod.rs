@@ -24,6 +24,7 @@ use std::time::SystemTime;
 use anyhow::{Context, Result, bail};
 use tracing_tool_audit::ParseError;
 use tracing_tool_audit::journal::{Entry, Reader};
+use tracing_tool_audit::live::ResolutionFile;
 use tracing_tool_audit::verdict::{Damage, Ledger};
 
 pub(crate) use bytes::{MAX_LINE_BYTES, check_expansion, decoded, decompressed};
@@ -119,6 +120,8 @@ fn read_directory(dir: &Path, progress: &Progress, found: &mut Found) -> Result<
         if Reader::is_segment(&name) || JOURNAL_ENDINGS.iter().any(|ending| name.ends_with(ending))
         {
             is_journal = true;
+        } else if path == ResolutionFile::in_journal(dir).path() {
+            // It is read with the settings.
         } else if is_log(&name) && (path.is_file() || path.is_dir()) {
             logs.push(path);
         } else {

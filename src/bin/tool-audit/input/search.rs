@@ -11,12 +11,16 @@ use super::embedded::{self, Content};
 use super::found::Found;
 use super::journald::{self, Message};
 use super::json::MAX_DEPTH;
-use super::marks::{RECORD_START, begins_as_ours, has_marker, is_worth_a_look, may_hold_a_record};
+use super::marks::{
+    RECORD_START, begins_as_ours, has_marker, hides_records, is_worth_a_look, may_hold_a_record,
+};
 use super::objects::{self, Object, Objects};
 use super::otlp_json;
 
 /// How many times a record may have been wrapped by one log shipper after another.
 const MAX_WRAPPINGS: u32 = 16;
+
+const JOINED: &str = "compressed or UTF-16 text in a plain file; give each file by its own name";
 
 pub(super) struct Search<'a> {
     name: &'a str,
@@ -61,7 +65,9 @@ impl<'a> Search<'a> {
         let is_only_punctuation =
             text.trim_matches([' ', '\t', '\u{feff}', '[', ']', ',']).is_empty();
         if journald::is_left_out(text) {
-            self.damage(number, journald::LEFT_OUT, "");
+            self.damage(number, journald::LEFT_OUT, text);
+        } else if self.results == before && hides_records(bytes) {
+            self.damage(number, JOINED, text);
         } else if self.results == before && !is_part_of_object && !is_only_punctuation {
             self.skip_line();
         }
@@ -99,7 +105,7 @@ impl<'a> Search<'a> {
             let before = self.results;
             self.inside(rest, number)?;
             if self.results == before && has_marker(rest) {
-                self.damage(number, "the end of a record whose beginning is missing", "");
+                self.damage(number, "the end of a record whose beginning is missing", rest);
             }
         }
         Ok(pieces.objects.iter().any(|object| object.line < number && object.last_line == number))
@@ -117,6 +123,8 @@ impl<'a> Search<'a> {
                 "a record that is not valid UTF-8",
                 start.map_or("", |start| &text[start..]),
             );
+        } else if hides_records(bytes) {
+            self.damage(number, JOINED, &text);
         } else {
             self.skip_line();
         }
@@ -141,12 +149,12 @@ impl<'a> Search<'a> {
             }
             // Inside a string, other programs' unfinished JSON is common, and may begin with our keys.
             Err(error @ ParseError::Damaged)
-                if self.wrappings == 0 || begins_as_ours(text) || has_marker(text) =>
+                if self.wrappings == 0 || begins_as_ours(text) || may_hold_a_record(text) =>
             {
                 self.damage(line, error, text);
             }
             Err(_) => match journald::unprinted_message(text) {
-                Some(Message::LeftOut) => self.damage(line, journald::LEFT_OUT, ""),
+                Some(Message::LeftOut) => self.damage(line, journald::LEFT_OUT, text),
                 Some(Message::Bytes(bytes)) => self
                     .wrapped(|search| search.message(&bytes, line))?
                     .into_iter()
@@ -159,7 +167,7 @@ impl<'a> Search<'a> {
             },
         }
         if self.results == before && has_marker(text) {
-            self.damage(line, "holds a record and does not parse", "");
+            self.damage(line, "holds a record and does not parse", text);
         }
         Ok(())
     }

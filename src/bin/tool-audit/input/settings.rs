@@ -1,13 +1,14 @@
 //! What the user knows about the tools, from the settings file and then the flags.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use serde::Deserialize;
+use tracing_tool_audit::live::ResolutionFile;
 use tracing_tool_audit::verdict::Rules;
 use tracing_tool_audit::{Effect, Vocabulary};
 
@@ -22,6 +23,7 @@ pub(crate) struct Settings {
     pub(crate) key_lifetime: Option<Duration>,
     pub(crate) within: Option<Duration>,
     pub(crate) same: Vec<String>,
+    pub(crate) resolutions: Option<PathBuf>,
 }
 
 #[derive(Default, Deserialize)]
@@ -33,6 +35,7 @@ struct Toml {
     key_lifetime: Option<String>,
     within: Option<String>,
     same: Vec<String>,
+    resolutions: Option<PathBuf>,
 }
 
 impl Settings {
@@ -49,6 +52,7 @@ impl Settings {
             trust_key: [file.trust_key, flags.trust_key.clone()].concat(),
             key_lifetime: flags.key_lifetime.or(file.key_lifetime),
             within: flags.within.or(file.within),
+            resolutions: flags.resolutions.clone().or(file.resolutions),
         })
     }
 
@@ -69,7 +73,18 @@ impl Settings {
             key_lifetime: duration(toml.key_lifetime, "key-lifetime")?,
             within: duration(toml.within, "within")?,
             same: toml.same,
+            resolutions: toml.resolutions.map(|file| path.with_file_name("").join(file)),
         })
+    }
+
+    /// The one that was named, and those of the directories among `paths`. Each is there once.
+    pub(crate) fn resolution_files(&self, paths: &[PathBuf]) -> Vec<ResolutionFile> {
+        let of_journals = paths.iter().filter(|path| path.is_dir()).map(ResolutionFile::in_journal);
+        let mut seen = BTreeSet::new();
+        let is_new = |file: &ResolutionFile| {
+            seen.insert(file.path().canonicalize().unwrap_or(file.path().into()))
+        };
+        self.resolutions.iter().map(ResolutionFile::new).chain(of_journals).filter(is_new).collect()
     }
 
     pub(crate) fn key_lifetime(&self) -> Duration {

@@ -13,6 +13,7 @@ pub(super) fn remark(concern: Concern) -> Option<&'static str> {
         Concern::NoExternalId => "it acted and recorded no id",
         Concern::Unidentified => "it has no key, so its retries cannot be told",
         Concern::OnlyInRecords => "the complete export has nothing for it",
+        Concern::Contradicted => "the evidence contradicts its resolution",
         _ => return None,
     })
 }
@@ -44,6 +45,7 @@ pub(super) fn next_step(concern: Concern) -> &'static str {
         Concern::Repeated => {
             "See whether the other system has both, and whether the job was delivered twice."
         }
+        Concern::Contradicted => "Look it up again, and put the resolution right with a later one.",
         Concern::Mismatch => "Find out which side is right, and whether it was edited later.",
         Concern::OnlyInRecords => {
             "Look it up: it was deleted or never made, or the export does not cover it."
@@ -54,12 +56,8 @@ pub(super) fn next_step(concern: Concern) -> &'static str {
         Concern::ArgumentsChanged => {
             "See which arguments the other system applied: a replay ignores the later ones."
         }
-        Concern::AtLeastOnce => {
-            "Look for a second one in the other system, or reconcile with its export."
-        }
-        Concern::Unknown => {
-            "Look for it in the other system before trying again, or reconcile with its export."
-        }
+        Concern::AtLeastOnce => "Look for a second one in the other system or its export.",
+        Concern::Unknown => "Look for it in the other system or its export before trying again.",
         Concern::Gaps => {
             "Read more of that process's log; failing that, it was killed or the calls are still open."
         }

@@ -4,6 +4,7 @@ use std::io::{self, Write};
 
 use tracing_tool_audit::verdict::Subject;
 
+use super::resolving;
 use super::words::{Told, story};
 use crate::answer::Answer;
 use crate::text::{clock, visible};
@@ -37,6 +38,9 @@ pub(super) fn write(out: &mut dyn Write, answer: &Answer) -> io::Result<()> {
             other => io::Error::other(format!("{other:?}")),
         })
     };
+    let in_words = |story, subject| {
+        [vec![story], resolving::lines(&answer.report, subject)].concat().join("; ")
+    };
     row(COLUMNS)?;
     for action in answer.report.actions() {
         let [tool, key, run, node] =
@@ -60,7 +64,7 @@ pub(super) fn write(out: &mut dyn Write, answer: &Answer) -> io::Result<()> {
             &ids,
             &warnings,
             &began,
-            &story(action),
+            &in_words(story(action), Subject::Action(action)),
             "",
         ])?;
     }
@@ -79,7 +83,7 @@ pub(super) fn write(out: &mut dyn Write, answer: &Answer) -> io::Result<()> {
             id.external_id(),
             "",
             "",
-            &told.story,
+            &in_words(told.story, Subject::Id(id)),
             told.label,
         ])?;
     }

@@ -65,7 +65,7 @@ pub(super) fn write(answer: &Answer, view: View, path: &Path) -> io::Result<()> 
     let settled = answer
         .report
         .actions()
-        .filter(|&action| lists_settled && !answer.is_finding(action))
+        .filter(|&action| lists_settled && !answer.is_finding(Subject::Action(action)))
         .map(Subject::Action);
     let needing = findings.iter().map(|finding| (Some(finding.concern), finding.subject));
     let mut subjects =

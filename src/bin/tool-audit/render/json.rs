@@ -7,10 +7,10 @@ use serde::{Serialize, Serializer};
 use serde_json::ser::Formatter;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
-use tracing_tool_audit::verdict::{Absence, Action, ReconciledId};
+use tracing_tool_audit::verdict::{Absence, Action, ReconciledId, Report, Subject};
 
 use super::summary::{self, Total};
-use super::{View, coverage};
+use super::{View, coverage, resolving};
 use crate::answer::Answer;
 use crate::text::{clock, is_unsafe};
 
@@ -42,8 +42,24 @@ struct ActionEntry<'a> {
     absence: Option<&'static str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     candidates: Option<&'a [String]>,
+    #[serde(flatten)]
+    resolved: Option<Resolved>,
     #[serde(skip_serializing_if = "Option::is_none")]
     records: Option<Vec<Box<RawValue>>>,
+}
+
+/// The keys that a subject has once there is a resolution about it.
+#[derive(Serialize)]
+struct Resolved {
+    closed: bool,
+    resolutions: Vec<Value>,
+}
+
+impl Resolved {
+    fn of(report: &Report, subject: Subject<'_>) -> Option<Self> {
+        let resolutions = resolving::json(report, subject);
+        (!resolutions.is_empty()).then(|| Self { closed: report.is_closed(subject), resolutions })
+    }
 }
 
 pub(super) fn write(out: &mut dyn Write, answer: &Answer, view: View) -> io::Result<()> {
@@ -51,7 +67,9 @@ pub(super) fn write(out: &mut dyn Write, answer: &Answer, view: View) -> io::Res
         summary: summary(answer),
         coverage: coverage::json(answer),
         actions: Streamed(answer.report.actions().map(|action| action_entry(action, answer, view))),
-        ids: answer.is_reconciled().then(|| Streamed(answer.ids().map(id_entry))),
+        ids: answer
+            .is_reconciled()
+            .then(|| Streamed(answer.ids().map(|id| id_entry(id, &answer.report)))),
     };
     whole.serialize(&mut serde_json::Serializer::with_formatter(&mut *out, TerminalSafe))?;
     writeln!(out)
@@ -62,12 +80,24 @@ fn summary(answer: &Answer) -> Value {
     let by_name = |totals: Vec<Total>| {
         totals.into_iter().map(|total| (total.name, total.count)).collect::<Value>()
     };
-    let damage = report.damage().iter().take(MOST_DAMAGED_LINES);
-    let damage = damage
-        .map(|damage| json!({"file": damage.file(), "line": damage.line(), "why": damage.why()}));
+    let with_resolutions = |mut entry: Value, subject| {
+        if let Some(Resolved { closed, resolutions }) = Resolved::of(report, subject) {
+            (entry["closed"], entry["resolutions"]) = (closed.into(), resolutions.into());
+        }
+        entry
+    };
+    let damage = report.damage().iter().take(MOST_DAMAGED_LINES).map(|damage| {
+        with_resolutions(
+            json!({"file": damage.file(), "line": damage.line(), "why": damage.why()}),
+            Subject::Damage(damage),
+        )
+    });
     let gaps = report.gaps().iter().map(|gap| {
         let (first, last) = gap.sequences().into_inner();
-        json!({"writer": gap.writer(), "first": first, "last": last})
+        with_resolutions(
+            json!({"writer": gap.writer(), "first": first, "last": last}),
+            Subject::Gap(gap),
+        )
     });
     let mut summary = json!({
         "needs_attention": report.needs_attention(),
@@ -109,6 +139,7 @@ fn action_entry<'a>(action: Action<'a>, answer: &Answer, view: View) -> ActionEn
         started_at: action.started_at().map(clock),
         absence: action.absence().map(Absence::as_str),
         candidates: answer.is_reconciled().then(|| action.candidates()),
+        resolved: Resolved::of(&answer.report, Subject::Action(action)),
         records: (view == View::Timelines).then(|| records().collect()),
     }
 }
@@ -122,9 +153,11 @@ struct IdEntry<'a> {
     differences: Vec<Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     failure: Option<&'a str>,
+    #[serde(flatten)]
+    resolved: Option<Resolved>,
 }
 
-fn id_entry(id: &ReconciledId) -> IdEntry<'_> {
+fn id_entry<'a>(id: &'a ReconciledId, report: &Report) -> IdEntry<'a> {
     let differences = id.differences().iter();
     let differences = differences
         .map(|one| json!({"field": one.field, "recorded": one.recorded, "exported": one.exported}));
@@ -135,6 +168,7 @@ fn id_entry(id: &ReconciledId) -> IdEntry<'_> {
         idempotency_key: id.idempotency_key(),
         differences: differences.collect(),
         failure: id.failure(),
+        resolved: Resolved::of(report, Subject::Id(id)),
     }
 }
 

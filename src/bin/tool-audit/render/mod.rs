@@ -6,6 +6,7 @@ mod csv;
 mod html;
 mod json;
 mod manual;
+mod resolving;
 mod summary;
 mod terminal;
 mod timeline;
@@ -17,6 +18,7 @@ use anyhow::{Context, Result};
 
 pub(crate) use html::check_may_overwrite;
 pub(crate) use manual::manual;
+pub(crate) use resolving::{flags_naming, resolved};
 
 use crate::answer::Answer;
 use crate::args::Output;

@@ -1,5 +1,6 @@
 //! The answer for a person.
 
+use std::cmp::Reverse;
 use std::io::{self, Write};
 
 use anstream::{AutoStream, ColorChoice};
@@ -9,9 +10,9 @@ use tracing_tool_audit::verdict::{Finding, Subject};
 
 use super::timeline::Timeline;
 use super::words::{self, Told};
-use super::{coverage, summary};
+use super::{coverage, resolving, summary};
 use crate::answer::Answer;
-use crate::text::{count, short};
+use crate::text::{count, list, short};
 
 /// Few enough that the summary stays on the screen.
 const MOST_FINDINGS: usize = 8;
@@ -38,7 +39,8 @@ pub(super) fn findings(out: &mut dyn Write, answer: &Answer, all: bool) -> io::R
     if !findings.is_empty() {
         writeln!(screen.out, "\n{}", screen.paint(BOLD, "Needs attention, worst first"))?;
     }
-    screen.findings(&findings)?;
+    screen.findings(answer, &findings)?;
+    screen.resolved(answer)?;
 
     screen.quiet_list(
         "Found in the export",
@@ -50,7 +52,10 @@ pub(super) fn findings(out: &mut dyn Write, answer: &Answer, all: bool) -> io::R
             answer
                 .report
                 .actions()
-                .filter(|&action| !answer.is_finding(action))
+                .filter(|&action| {
+                    !answer.is_finding(Subject::Action(action))
+                        && answer.report.resolutions_of(Subject::Action(action)).is_empty()
+                })
                 .map(Told::of_action),
         )?;
     }
@@ -76,12 +81,15 @@ pub(super) fn timelines(out: &mut dyn Write, answer: &Answer, all: bool) -> io::
         let told = Told::of_action(action);
         screen.heading(&told, if action.needs_attention() { OPEN } else { SETTLED })?;
         screen.timeline(&Timeline::of(action, screen.most(MOST_ATTEMPTS)))?;
-        screen.next(&told)?;
+        screen.resolutions(answer, Subject::Action(action))?;
+        if action.needs_attention() {
+            screen.next(answer, Subject::Action(action), &told)?;
+        }
     }
     screen.more(actions.len().saturating_sub(most), "action")?;
     let mut doubts = answer.findings();
     doubts.retain(|finding| !matches!(finding.subject, Subject::Action(_)));
-    screen.findings(&doubts)?;
+    screen.findings(answer, &doubts)?;
     screen.unmapped_outcomes(answer)
 }
 
@@ -115,7 +123,7 @@ impl<'a> Screen<'a> {
         lines.iter().try_for_each(|(heading, text)| writeln!(self.out, "  {heading:<9} {text}"))
     }
 
-    fn findings(&mut self, findings: &[Finding<'_>]) -> io::Result<()> {
+    fn findings(&mut self, answer: &Answer, findings: &[Finding<'_>]) -> io::Result<()> {
         // Each kind of finding gets a place, however many there are of a worse one.
         let kinds = || findings.chunk_by(|a, b| a.concern == b.concern);
         let most = if findings.len() <= MOST_FINDINGS {
@@ -128,7 +136,8 @@ impl<'a> Screen<'a> {
             for &Finding { concern, subject, .. } in same_kind.iter().take(most) {
                 let told = Told::new(Some(concern), subject);
                 self.heading(&told, if concern.is_grave() { GRAVE } else { OPEN })?;
-                self.next(&told)?;
+                self.resolutions(answer, subject)?;
+                self.next(answer, subject, &told)?;
             }
             left_out += same_kind.len().saturating_sub(most);
         }
@@ -145,12 +154,45 @@ impl<'a> Screen<'a> {
         )
     }
 
-    fn next(&mut self, told: &Told) -> io::Result<()> {
-        if told.next.is_empty() {
-            Ok(())
-        } else {
-            writeln!(self.out, "  {}", self.paint(DIM, &format!("Next: {}", told.next)))
+    fn next(&mut self, answer: &Answer, subject: Subject<'_>, told: &Told) -> io::Result<()> {
+        if let Subject::Action(action) = subject
+            && !action.candidates().is_empty()
+        {
+            let candidates = list(action.candidates(), self.most(10));
+            writeln!(self.out, "  Rows of the export that it may have made: {candidates}")?;
         }
+        if !told.next.is_empty() {
+            writeln!(self.out, "  {}", self.paint(DIM, &format!("Next: {}", told.next)))?;
+        }
+        writeln!(
+            self.out,
+            "  {}",
+            self.paint(DIM, &format!("Then: {}", resolving::command(answer, subject)))
+        )
+    }
+
+    fn resolutions(&mut self, answer: &Answer, subject: Subject<'_>) -> io::Result<()> {
+        resolving::lines(&answer.report, subject)
+            .iter()
+            .try_for_each(|line| writeln!(self.out, "  {line}"))
+    }
+
+    /// What has a resolution and is no finding any more, the latest first.
+    fn resolved(&mut self, answer: &Answer) -> io::Result<()> {
+        let mut resolved: Vec<_> =
+            answer.report.resolved().filter(|&subject| !answer.is_finding(subject)).collect();
+        resolved.sort_by_cached_key(|&subject| {
+            Reverse(answer.report.resolutions_of(subject).last().map(|last| last.at()))
+        });
+        if !resolved.is_empty() {
+            writeln!(self.out, "\n{}", self.paint(BOLD, "Resolved"))?;
+        }
+        let most = self.most(MOST_FINDINGS);
+        for &subject in resolved.iter().take(most) {
+            self.heading(&Told::new(None, subject), SETTLED)?;
+            self.resolutions(answer, subject)?;
+        }
+        self.more(resolved.len().saturating_sub(most), "resolved finding")
     }
 
     fn more(&mut self, left_out: usize, thing: &str) -> io::Result<()> {

@@ -28,6 +28,7 @@ impl Told {
                 (id.external_id().to_owned(), story_of_id(id))
             }
             Subject::Gap(gap) => {
+                label = Concern::Gaps.as_str();
                 let ids = match gap.sequences().into_inner() {
                     (first, last) if first == last => format!("{}-{first}", gap.writer()),
                     (first, last) => format!("{}-{first} to {last}", gap.writer()),
@@ -45,6 +46,7 @@ impl Told {
                 )
             }
             Subject::Damage(damage) => {
+                label = Concern::Damaged.as_str();
                 (format!("{}:{}", damage.file(), damage.line()), damage.why().to_owned())
             }
             other => (String::new(), format!("{other:?}")),

@@ -1,0 +1,58 @@
+//! The parts of this command line that a suggested command has to repeat.
+
+use super::Question;
+use crate::text::shell_word;
+
+const RULE_FLAGS: [&str; 7] = [
+    "--resolutions",
+    "--config",
+    "--outcome",
+    "--read-only",
+    "--trust-key",
+    "--key-lifetime",
+    "--span-field",
+];
+const EXPORT_FLAGS: [&str; 10] = [
+    "--against",
+    "--id-column",
+    "--key-column",
+    "--compare",
+    "--scale",
+    "--where",
+    "--sheet",
+    "--decimal",
+    "--date-order",
+    "--time-zone",
+];
+
+/// Each is ready for a shell.
+pub(crate) struct Retyped {
+    /// The paths, and the flags that say how to judge their records.
+    pub(crate) inputs: String,
+    pub(crate) tools: String,
+    pub(crate) export: String,
+}
+
+impl Retyped {
+    pub(crate) fn of(question: &Question) -> Self {
+        let typed: Vec<_> =
+            std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect();
+        let flags = |names: &[&str]| {
+            let is_kept = |at: usize| {
+                let name = typed[at].split('=').next().unwrap_or_default();
+                names.contains(&name) || names.contains(&typed[at - 1].as_str())
+            };
+            (1..typed.len())
+                .filter(|&at| is_kept(at))
+                .map(|at| shell_word(&typed[at]))
+                .collect::<Vec<_>>()
+        };
+        let paths = question.paths.iter().map(|path| shell_word(&path.to_string_lossy()));
+        let spans = typed.iter().filter(|word| *word == "--spans").cloned();
+        Self {
+            inputs: paths.chain(flags(&RULE_FLAGS)).chain(spans).collect::<Vec<_>>().join(" "),
+            tools: flags(&["--tool"]).join(" "),
+            export: flags(&EXPORT_FLAGS).join(" "),
+        }
+    }
+}

@@ -1,0 +1,108 @@
+use std::fs::File;
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+
+use crate::Error;
+use crate::error::AtPath;
+use crate::journal::files::{Directory, if_present, liveness, open_to_read, unreadable};
+use crate::verdict::{Damage, Ledger, ParseResolutionError, Resolution};
+
+/// The lines that git leaves in a conflict. Keeping both sides is always the right merge.
+const CONFLICT_MARKERS: [&str; 4] = ["<<<<<<<", "|||||||", "=======", ">>>>>>>"];
+
+/// A file of [`Resolution`]s, one a line. It is only ever appended to.
+#[derive(Clone, Debug)]
+pub struct ResolutionFile {
+    path: PathBuf,
+}
+
+/// A file's resolutions, and its lines that should have been.
+#[derive(Clone, Default)]
+pub(super) struct Contents {
+    pub(super) resolutions: Vec<Resolution>,
+    pub(super) damage: Vec<Damage>,
+}
+
+impl ResolutionFile {
+    /// The file at this path. It need not be there yet.
+    pub fn new(path: impl Into<PathBuf>) -> Self {
+        Self { path: path.into() }
+    }
+
+    /// The one in a journal's directory, which every reader of that journal takes into account.
+    pub fn in_journal(dir: impl AsRef<Path>) -> Self {
+        Self::new(dir.as_ref().join(Directory::RESOLUTIONS))
+    }
+
+    /// Where it is.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Adds its resolutions to a ledger, and as damage each line that is none.
+    ///
+    /// # Errors
+    ///
+    /// If it cannot be read, or has a line of a later format version.
+    pub fn read_into(&self, ledger: &mut Ledger) -> Result<(), Error> {
+        let Contents { resolutions, damage } = self.read()?;
+        resolutions.into_iter().for_each(|resolution| ledger.add_resolution(resolution));
+        damage.into_iter().for_each(|damage| ledger.add_damage(damage));
+        Ok(())
+    }
+
+    /// Appends a resolution, and returns once that is on the disk.
+    ///
+    /// # Errors
+    ///
+    /// If it cannot be written, or holds something other than resolutions.
+    pub fn append(&self, resolution: &Resolution) -> Result<(), Error> {
+        let parent = self.path.parent().filter(|parent| *parent != Path::new(""));
+        let dir = Directory::existing(parent.unwrap_or(Path::new(".")))?;
+        let mut file = dir.shared_file(&self.path)?;
+        liveness::wait_for(&self.path, || file.try_lock())?;
+        let earlier = text_of(&file).at("read", &self.path)?;
+        let is_ours = |line: &str| {
+            line.starts_with(r#"{"tool_audit_res"#) || line.parse::<Resolution>().is_ok()
+        };
+        if !(earlier.trim().is_empty() || earlier.lines().any(is_ours)) {
+            return Err(unreadable(
+                &self.path,
+                "it holds something other than resolutions, so it is left alone",
+            ));
+        }
+        let line_end = if earlier.is_empty() || earlier.ends_with('\n') { "" } else { "\n" };
+        let written = file.write_all(format!("{line_end}{resolution}\n").as_bytes());
+        written.and_then(|()| file.sync_data()).at("write to", &self.path)?;
+        dir.sync()
+    }
+
+    pub(super) fn read(&self) -> Result<Contents, Error> {
+        let mut contents = Contents::default();
+        let Some(file) = if_present(open_to_read(&self.path), "open", &self.path)? else {
+            return Ok(contents);
+        };
+        liveness::wait_for(&self.path, || file.try_lock_shared())?;
+        for (line, number) in text_of(&file).at("read", &self.path)?.lines().zip(1..) {
+            match line.parse() {
+                Ok(resolution) => contents.resolutions.push(resolution),
+                Err(_)
+                    if line.trim().is_empty()
+                        || CONFLICT_MARKERS.iter().any(|marker| line.starts_with(marker)) => {}
+                Err(error @ ParseResolutionError::NewerVersion(_)) => {
+                    return Err(unreadable(&self.path, error));
+                }
+                Err(error) => contents.damage.push(
+                    Damage::new(self.path.display().to_string(), number, error).with_text(line),
+                ),
+            }
+        }
+        Ok(contents)
+    }
+}
+
+fn text_of(mut file: &File) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    file.read_to_end(&mut bytes)?;
+    Ok(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned())
+}

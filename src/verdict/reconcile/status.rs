@@ -1,0 +1,69 @@
+//! What the other system's word for a row says about whether the thing was done.
+
+/// How the words begin that say that it never was.
+const NEVER_DONE: [&str; 6] = ["declin", "denied", "fail", "refus", "reject", "unsuccess"];
+/// And those that say that it was undone, or is not done yet.
+const IN_DOUBT: [&str; 20] = [
+    "abandon",
+    "abort",
+    "blocked",
+    "bounce",
+    "cancel",
+    "error",
+    "expire",
+    "incomplete",
+    "invalid",
+    "pending",
+    "refund",
+    "requires",
+    "returned",
+    "revers",
+    "timed",
+    "timeout",
+    "uncaptured",
+    "undeliver",
+    "unsent",
+    "void",
+];
+/// These say so after a "not".
+const DONE: [&str; 11] = [
+    "captur", "charg", "complet", "creat", "deliver", "done", "ok", "paid", "process", "sent",
+    "succe",
+];
+
+pub(super) fn casts_doubt(status: &str) -> bool {
+    has_word(status, &NEVER_DONE, false)
+        || has_word(status, &IN_DOUBT, false)
+        || has_word(status, &DONE, true)
+}
+
+pub(super) fn says_never_done(status: &str) -> bool {
+    has_word(status, &NEVER_DONE, false) && !has_word(status, &IN_DOUBT, false)
+}
+
+fn has_word(status: &str, beginnings: &[&str], after_not: bool) -> bool {
+    let mut is_after_not = false;
+    words(status).any(|word| {
+        let begins = |beginning: &&str| {
+            word.get(..beginning.len()).is_some_and(|start| start.eq_ignore_ascii_case(beginning))
+        };
+        std::mem::replace(&mut is_after_not, word.eq_ignore_ascii_case("not")) == after_not
+            && beginnings.iter().any(begins)
+    })
+}
+
+/// `PaymentFailed` has two.
+fn words(mut text: &str) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        text = text.trim_start_matches(|c: char| !c.is_ascii_alphabetic());
+        let ends_word = |pair: &[u8]| {
+            !pair[1].is_ascii_alphabetic()
+                || (pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase())
+        };
+        let (word, rest) = text.split_at(
+            text.as_bytes().windows(2).position(ends_word).map_or(text.len(), |at| at + 1),
+        );
+        text = rest;
+        (!word.is_empty()).then_some(word)
+    })
+}

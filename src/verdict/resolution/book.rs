@@ -1,0 +1,167 @@
+//! Which resolutions are about what, and which of them still count.
+
+use foldhash::HashMap;
+
+use super::target::{Target, call_name, finding_of};
+use super::{Decision, Resolution};
+use crate::verdict::rows::{Row, Store, Text};
+use crate::verdict::{Action, Subject};
+
+#[derive(Default)]
+pub(in crate::verdict) struct Book {
+    /// Oldest first. The maps give places in this.
+    all: Vec<Resolution>,
+    /// By an action's key, the name of a call with no key, an id, a gap's writer or a damage's hash.
+    by_name: HashMap<String, Vec<usize>>,
+    has_keyless_actions: bool,
+    /// By [`Judged::start`](crate::verdict::bounds::Judged::start).
+    pub(in crate::verdict) actions: HashMap<u32, Resolved>,
+}
+
+/// What the resolutions about one action come to.
+#[derive(Default)]
+pub(in crate::verdict) struct Resolved {
+    lines: Vec<usize>,
+    /// The calls that were looked up, and the ids that they were found to have made.
+    pub(in crate::verdict) looked_up: Option<(Vec<u32>, Vec<String>)>,
+    pub(in crate::verdict) undone: Vec<String>,
+    /// It needs no attention while it is not known to have happened more often than this.
+    pub(in crate::verdict) closed_up_to: Option<u64>,
+    /// What the records alone say.
+    pub(in crate::verdict) unresolved_bounds: (u64, u64),
+}
+
+impl Book {
+    pub(in crate::verdict) fn new(mut all: Vec<Resolution>) -> Self {
+        all.sort();
+        all.dedup();
+        let mut book = Self::default();
+        for (index, resolution) in all.iter().enumerate() {
+            let names = match &resolution.target {
+                Target::Action { key: None, calls, .. } => {
+                    book.has_keyless_actions = true;
+                    &calls[..]
+                }
+                Target::Action { key: Some(name), .. }
+                | Target::Id { id: name, .. }
+                | Target::Gap { writer: name, .. }
+                | Target::Damage { sha256: name, .. } => std::slice::from_ref(name),
+            };
+            names.iter().for_each(|name| book.by_name.entry(name.clone()).or_default().push(index));
+        }
+        Self { all, ..book }
+    }
+
+    pub(in crate::verdict) fn is_empty(&self) -> bool {
+        self.all.is_empty()
+    }
+
+    fn named(&self, name: &str) -> impl Iterator<Item = (usize, &Resolution)> + use<'_> {
+        self.by_name.get(name).into_iter().flatten().map(|&index| (index, &self.all[index]))
+    }
+
+    /// `None` for an action that has no resolution.
+    pub(in crate::verdict) fn resolved(
+        &self,
+        members: &[u32],
+        rows: &[Row],
+        store: &Store,
+    ) -> Option<Resolved> {
+        let lines = self.lines_about(members, rows, store)?;
+        // Which of the action's calls a resolution saw. Calls with no id can share a name.
+        let seen_by = |calls: &[String]| {
+            let mut unused = HashMap::<&str, u64>::default();
+            calls.iter().for_each(|name| *unused.entry(name).or_default() += 1);
+            let was_seen = |&row: &u32| {
+                let count = unused.get_mut(call_name(&rows[row as usize], store).as_str());
+                !rows[row as usize].open
+                    && count.filter(|count| **count > 0).map(|count| *count -= 1).is_some()
+            };
+            members.iter().copied().filter(was_seen).collect::<Vec<_>>()
+        };
+
+        let mut resolved = Resolved::default();
+        for resolution in lines.iter().map(|&index| &self.all[index]) {
+            let Target::Action { calls, at_most, .. } = &resolution.target else { continue };
+            let (decision, mut seen) = (&resolution.decision, seen_by(calls));
+            seen.sort_unstable();
+            resolved.closed_up_to = None;
+            if decision.closes() {
+                resolved.undone.extend_from_slice(decision.ids());
+                resolved.undone.sort_unstable();
+                resolved.undone.dedup();
+                let is_covered = |row: &u32| {
+                    rows[*row as usize].answers_a_claim || seen.binary_search(row).is_ok()
+                };
+                // To undo some is to say that there was one more, which only an export may have shown.
+                let most = (*at_most).max(resolved.undone.len() as u64 + 1);
+                let most = if decision.ids().is_empty() { *at_most } else { most };
+                resolved.closed_up_to = members.iter().all(is_covered).then_some(most);
+            } else if decision.narrows() {
+                resolved.looked_up = Some((seen, decision.ids().to_vec()));
+            } else {
+                resolved = Resolved::default();
+            }
+        }
+        Some(Resolved { lines, ..resolved })
+    }
+
+    fn lines_about(&self, members: &[u32], rows: &[Row], store: &Store) -> Option<Vec<usize>> {
+        if self.all.is_empty() {
+            return None;
+        }
+        let first = &rows[members[0] as usize];
+        let (own_tool, own_key) =
+            (store.symbol(first.tool).unwrap_or_default(), store.text(first, Text::Key));
+        let mut lines: Vec<_> = match own_key {
+            Some(key) => self.named(key).collect(),
+            None if !self.has_keyless_actions => return None,
+            None => members
+                .iter()
+                .flat_map(|&row| self.named(&call_name(&rows[row as usize], store)))
+                .collect(),
+        };
+        lines.retain(|(_, line)| matches!(&line.target, Target::Action { tool, key, .. } if tool == own_tool && key.as_deref() == own_key));
+        let mut lines: Vec<_> = lines.into_iter().map(|(index, _)| index).collect();
+        lines.sort_unstable();
+        lines.dedup();
+        (!lines.is_empty()).then_some(lines)
+    }
+
+    pub(in crate::verdict) fn of_action(&self, action: Action<'_>) -> Option<&Resolved> {
+        self.actions.get(&action.judged.start)
+    }
+
+    pub(super) fn about(&self, subject: Subject<'_>) -> Vec<&Resolution> {
+        let name = match subject {
+            Subject::Action(action) => {
+                let lines = self.of_action(action).into_iter().flat_map(|resolved| &resolved.lines);
+                return lines.map(|&index| &self.all[index]).collect();
+            }
+            Subject::Id(id) => id.external_id(),
+            Subject::Gap(gap) => gap.writer(),
+            Subject::Damage(damage) => damage.sha256(),
+        };
+        let is_about = |resolution: &&Resolution| match (&resolution.target, subject) {
+            (Target::Id { .. }, Subject::Id(_)) => true,
+            (Target::Gap { first, last, .. }, Subject::Gap(gap)) => {
+                first <= gap.sequences().start() && gap.sequences().end() <= last
+            }
+            (Target::Damage { line, .. }, Subject::Damage(damage)) => *line == damage.line(),
+            _ => false,
+        };
+        self.named(name).map(|(_, resolution)| resolution).filter(is_about).collect()
+    }
+
+    pub(in crate::verdict) fn is_closed(&self, subject: Subject<'_>) -> bool {
+        if let Subject::Action(action) = subject {
+            let closed_up_to = self.of_action(action).and_then(|resolved| resolved.closed_up_to);
+            return closed_up_to.is_some_and(|most| action.at_least() <= most);
+        }
+        self.about(subject).last().is_some_and(|last| match (&last.target, subject) {
+            _ if last.decision == Decision::Reopen => false,
+            (Target::Id { finding, .. }, Subject::Id(id)) => *finding == finding_of(id),
+            _ => true,
+        })
+    }
+}

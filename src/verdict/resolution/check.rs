@@ -1,0 +1,113 @@
+//! Refuses a decision that the evidence contradicts.
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use super::Decision;
+use crate::verdict::{Action, Report, Subject};
+
+/// Why a resolution cannot be made.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ResolveError(String);
+
+impl ResolveError {
+    pub(super) fn new(why: impl Into<String>) -> Self {
+        Self(why.into())
+    }
+}
+
+impl fmt::Display for ResolveError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for ResolveError {}
+
+fn require(holds: bool, why: impl Into<String>) -> Result<(), ResolveError> {
+    if holds { Ok(()) } else { Err(ResolveError::new(why)) }
+}
+
+pub(super) fn check(
+    report: &Report,
+    subject: Subject<'_>,
+    decision: &Decision,
+    by: &str,
+    note: &str,
+) -> Result<(), ResolveError> {
+    require(
+        !by.trim().is_empty() && !note.trim().is_empty(),
+        "a resolution has to say who made it, and why",
+    )?;
+    let takes_ids = matches!(decision, Decision::Happened(_) | Decision::Undone(_));
+    let has_ids =
+        !decision.ids().is_empty() && decision.ids().iter().all(|id| !id.trim().is_empty());
+    require(has_ids || !takes_ids, "it has to name the other system's id")?;
+    match (subject, decision) {
+        (_, Decision::Accept) => Ok(()),
+        (_, Decision::Reopen) => {
+            require(!report.resolutions_of(subject).is_empty(), "it has no resolution to take back")
+        }
+        (Subject::Action(action), Decision::Undone(ids)) => check_undone(action, ids),
+        (Subject::Action(action), _) => check_narrowing(report, action, decision.ids()),
+        (Subject::Id(id), Decision::Undone(ids)) => {
+            require(*ids == [id.external_id()], "an id can only be undone itself")
+        }
+        _ => require(
+            false,
+            "only an action can have happened or not; accept this, or resolve the action that it belongs to",
+        ),
+    }
+}
+
+fn check_undone(action: Action<'_>, ids: &[String]) -> Result<(), ResolveError> {
+    let known = action.external_ids();
+    let others: BTreeSet<_> = ids.iter().filter(|id| !known.contains(&id.as_str())).collect();
+    let why = match known.is_empty() {
+        true => format!("it acted at most {} times", action.at_most()),
+        false => format!("all that it is known to have made is {}", known.join(", ")),
+    };
+    require(others.is_empty() || (known.len() + others.len()) as u64 <= action.at_most(), why)
+}
+
+/// `ids` is empty for a decision that nothing happened.
+fn check_narrowing(
+    report: &Report,
+    action: Action<'_>,
+    ids: &[String],
+) -> Result<(), ResolveError> {
+    require(
+        !action.recorded_calls().any(|call| call.is_open()),
+        "a call is still open, and may yet act",
+    )?;
+    let mut made: BTreeSet<_> = action
+        .ids_made_by_its_calls()
+        .chain(action.recovered_ids().iter().map(String::as_str))
+        .collect();
+    let (at_least, at_most) = action.unresolved_bounds();
+    let at_most = at_most.max(made.len() as u64);
+    if ids.is_empty() {
+        let shown = made.iter().map(|id| format!(" {id}")).collect::<String>();
+        return require(
+            at_least == 0 && made.is_empty(),
+            format!("the evidence shows that it did happen:{shown}").trim_end_matches(':'),
+        );
+    }
+    let new: Vec<_> = ids.iter().filter(|id| made.insert(id)).collect();
+    let count = made.len() as u64;
+    require(
+        count <= at_most,
+        format!("that makes {count} in all, and its calls can have made at most {at_most}"),
+    )?;
+    require(
+        count >= at_least,
+        format!("that makes {count} in all, and its calls made at least {at_least}"),
+    )?;
+
+    let others = report
+        .actions()
+        .filter(|other| other.tool() == action.tool() && other.judged.start != action.judged.start);
+    let taken =
+        others.flat_map(|other| other.done_ids()).find(|id| new.iter().any(|new| new == id));
+    taken.map_or(Ok(()), |id| require(false, format!("{id} was made by another action")))
+}

@@ -1,0 +1,58 @@
+//! Puts what was looked up in place of the calls that it covers. Later calls count as ever.
+
+use std::collections::BTreeSet;
+
+use super::Resolved;
+use crate::verdict::Warning;
+use crate::verdict::bounds::{Judge, Judged};
+
+impl Judge<'_> {
+    pub(in crate::verdict) fn resolve(
+        &mut self,
+        judged: &mut Judged,
+        members: &[u32],
+        resolved: &mut Resolved,
+    ) {
+        // The answer to a claim only repeats what was known then, which may have been a mistake.
+        let calls: Vec<_> =
+            members.iter().copied().filter(|&row| !self.row(row).answers_a_claim).collect();
+        if !calls.is_empty() {
+            let by_records = self.action(judged.start, &calls);
+            (judged.at_least, judged.at_most) = (by_records.at_least, by_records.at_most);
+        }
+        resolved.unresolved_bounds = (judged.at_least, judged.at_most);
+
+        if let Some((seen, ids)) = &resolved.looked_up {
+            let (seen, later): (Vec<_>, Vec<_>) =
+                calls.iter().partition(|row| seen.binary_search(row).is_ok());
+            let (at_least, at_most) = self.looked_up(&seen, ids, &later);
+            let at_least = at_least.max(judged.at_least);
+            if at_least <= at_most {
+                (judged.at_least, judged.at_most) = (at_least, at_most);
+                self.trust_key(judged, members);
+            } else {
+                judged.warnings.raise_if(Warning::Contradicted, true);
+                resolved.looked_up = None;
+            }
+        }
+        judged.is_undone =
+            resolved.closed_up_to.is_some() && resolved.undone.len() as u64 >= judged.at_most;
+    }
+
+    /// The bounds if the `seen` calls made `ids` and what they recorded, and nothing else.
+    fn looked_up(&mut self, seen: &[u32], ids: &[String], later: &[u32]) -> (u64, u64) {
+        let made: BTreeSet<_> = self.done_ids(seen).chain(ids.iter().map(String::as_str)).collect();
+        let known: BTreeSet<_> = self.done_ids(later).chain(made.iter().copied()).collect();
+        // With a key, a later call that names one of those ids has added nothing.
+        let is_repeat = |&row: &u32| {
+            self.is_keyed(later) && self.external_id(row).is_some_and(|id| made.contains(id))
+        };
+        let further: Vec<_> = later.iter().copied().filter(|row| !is_repeat(row)).collect();
+        let missing = self
+            .missing_attempts(&[seen, later].concat())
+            .saturating_sub(self.missing_attempts(seen));
+        let tally = self.tally(&further);
+        let (_, possibly) = self.made_by(&further, &tally);
+        (known.len() as u64, missing.saturating_add(made.len() as u64 + possibly))
+    }
+}
