@@ -1,4 +1,4 @@
-//! `cargo run --release -p benches [instructions] [time] [report] [forward]`; all by default.
+//! `cargo run --release -p benches [instructions] [time] [report] [forward] [verify]`; all by default.
 //!
 //! Each figure is measured in a process of its own, beside its peer in the same run.
 
@@ -8,6 +8,7 @@ mod process;
 mod report;
 mod subjects;
 mod time;
+mod verify;
 
 use anyhow::{Result, bail};
 
@@ -18,7 +19,7 @@ fn main() -> Result<()> {
         ["--time", subject, threads, calls] => {
             time::child(subject, threads.parse()?, calls.parse()?)
         }
-        [] => ["instructions", "time", "report", "forward"].into_iter().try_for_each(run),
+        [] => ["instructions", "time", "report", "forward", "verify"].into_iter().try_for_each(run),
         ref names => names.iter().copied().try_for_each(run),
     }
 }
@@ -29,6 +30,7 @@ fn run(name: &str) -> Result<()> {
         "time" => time::run(),
         "report" => report::run(),
         "forward" => forward::run(),
-        _ => bail!("found {name:?}, expected instructions, time, report or forward"),
+        "verify" => verify::run(),
+        _ => bail!("found {name:?}, expected instructions, time, report, forward or verify"),
     }
 }

@@ -27,6 +27,9 @@ pub(crate) mod outbox;
 mod reader;
 pub(crate) mod recovery;
 mod retention;
+#[cfg(feature = "seal")]
+#[doc(hidden)] // For the command only, and no part of the API.
+pub mod seal;
 mod upkeep;
 mod writer;
 

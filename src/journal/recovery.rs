@@ -14,6 +14,9 @@ use super::files::{
 use crate::Error;
 use crate::error::AtPath;
 
+/// Where a writer has no segment left, nothing says how many it made since a call was last tracked.
+const PAST_DELETED_SEGMENTS: u32 = 900_000;
+
 /// Recovers every dead writer that it can, and gives the errors for those that it cannot.
 pub(crate) fn recover(dir: &Directory) -> Vec<Error> {
     let recover_all = || {
@@ -63,14 +66,15 @@ fn recover_writer(dir: &Directory, writer: &str, segments: &[SegmentName]) -> Re
         mend_end(&dir.segment(last), !calls.is_empty())?;
     }
     if !calls.is_empty() {
-        // Past any segment that retention has taken, whose name a cursor may still hold.
+        // Past any segment that retention has taken, whose name a cursor or a seal may hold.
         let last_known = calls
             .values()
             .map(|call| call.segment)
             .chain(segments.iter().map(|segment| segment.number));
+        let step = if segments.is_empty() { PAST_DELETED_SEGMENTS } else { 1 };
         let name = SegmentName {
             writer: writer.to_owned(),
-            number: last_known.max().unwrap_or(0).saturating_add(1),
+            number: last_known.max().unwrap_or(0).saturating_add(step),
         };
         let lines: String = calls.into_values().map(|call| call.interrupted().1).collect();
         dir.publish(&dir.segment(&name), lines.as_bytes())?;

@@ -1,5 +1,6 @@
 //! The command line.
 
+mod evidence;
 mod export;
 mod question;
 mod resolve;
@@ -12,6 +13,7 @@ use std::time::Duration;
 use clap::{Args, Parser, Subcommand};
 use tracing_tool_audit::otlp::Protocol;
 
+pub(crate) use evidence::{SealArgs, VerifyArgs};
 pub(crate) use export::{Condition, DateOrder, DecimalMark, ExportArgs};
 pub(crate) use question::{Output, Question, RuleArgs, Selection};
 pub(crate) use resolve::{ResolveArgs, SubjectArgs};
@@ -94,6 +96,12 @@ Examples:
   OTEL_SERVICE_NAME=billing tool-audit forward /var/lib/billing/audit
   tool-audit forward audit/ --once --protocol grpc --endpoint http://collector:4317")]
     Forward(ForwardArgs),
+
+    /// Sign what is new in a journal, and print the seal
+    Seal(SealArgs),
+
+    /// Check that a journal is as it was sealed
+    Verify(VerifyArgs),
 
     /// Print completions for a shell
     #[command(

@@ -4,7 +4,9 @@ mod ask;
 mod forward;
 mod reconcile;
 mod resolve;
+mod seal;
 mod show;
+mod verify;
 
 use anyhow::Result;
 use clap::CommandFactory;
@@ -27,6 +29,8 @@ pub(crate) fn run(command: Command) -> Result<Status> {
         Command::Reconcile { export, question } => reconcile::run(&export, &question),
         Command::Resolve(args) => resolve::run(args),
         Command::Forward(args) => forward::run(&args),
+        Command::Seal(args) => seal::run(&args),
+        Command::Verify(args) => verify::run(&args),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "tool-audit", &mut script);

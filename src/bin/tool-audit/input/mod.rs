@@ -7,6 +7,7 @@ mod found;
 mod framed;
 mod journald;
 mod json;
+pub(crate) mod keys;
 mod marks;
 mod objects;
 mod otlp_json;
@@ -37,8 +38,18 @@ use self::progress::Progress;
 use crate::text::note;
 
 /// Of a journal's files other than its segments.
-const JOURNAL_ENDINGS: [&str; 8] =
-    [".lock", ".inflight", ".cursor", ".forwarding", ".set-aside", ".starting", ".draft", ".tally"];
+const JOURNAL_ENDINGS: [&str; 10] = [
+    ".lock",
+    ".inflight",
+    ".cursor",
+    ".forwarding",
+    ".set-aside",
+    ".starting",
+    ".draft",
+    ".tally",
+    ".seals",
+    "sealer.state",
+];
 
 /// Adds the records in `paths` to the ledger. One thread parses while this one adds.
 pub(crate) fn read(paths: &[PathBuf], ledger: &mut Ledger) -> Result<Reading> {
@@ -117,8 +128,7 @@ fn read_directory(dir: &Path, progress: &Progress, found: &mut Found) -> Result<
     let (mut logs, mut is_journal) = (Vec::new(), false);
     for name in files_in(dir)? {
         let path = dir.join(&name);
-        if Reader::is_segment(&name) || JOURNAL_ENDINGS.iter().any(|ending| name.ends_with(ending))
-        {
+        if is_journal_s_own(&name) {
             is_journal = true;
         } else if path == ResolutionFile::in_journal(dir).path() {
             // It is read with the settings.
@@ -140,6 +150,25 @@ fn is_log(name: &str) -> bool {
     let name = name.trim_end_matches(".gz").trim_end_matches(".zst");
     let name = name.trim_end_matches(|c: char| c.is_ascii_digit() || matches!(c, '.' | '-' | '_'));
     [".jsonl", ".ndjson", ".log"].iter().any(|ending| name.ends_with(ending))
+}
+
+fn is_journal_s_own(name: &str) -> bool {
+    Reader::is_segment(name) || JOURNAL_ENDINGS.iter().any(|ending| name.ends_with(ending))
+}
+
+/// An empty directory may be one whose service has not started yet.
+pub(crate) fn may_be_journal(dir: &Path) -> Result<bool> {
+    let names = files_in(dir)?;
+    Ok(names.is_empty()
+        || names.iter().any(|name| name == "recovery.lock" || Reader::is_segment(name)))
+}
+
+/// What a journal's directory holds beside the journal.
+pub(crate) fn other_files(dir: &Path) -> Result<Vec<String>> {
+    let resolutions = ResolutionFile::in_journal(dir);
+    let mut names = files_in(dir)?;
+    names.retain(|name| !is_journal_s_own(name) && dir.join(name) != resolutions.path());
+    Ok(names)
 }
 
 fn files_in(dir: &Path) -> Result<Vec<String>> {

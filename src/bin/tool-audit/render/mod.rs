@@ -10,6 +10,7 @@ mod resolving;
 mod summary;
 mod terminal;
 mod timeline;
+mod verification;
 mod words;
 
 use std::io::{self, BufWriter, Write};
@@ -19,6 +20,7 @@ use anyhow::{Context, Result};
 pub(crate) use html::check_may_overwrite;
 pub(crate) use manual::manual;
 pub(crate) use resolving::{flags_naming, resolved};
+pub(crate) use verification::verification;
 
 use crate::answer::Answer;
 use crate::args::Output;

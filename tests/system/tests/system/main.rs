@@ -6,6 +6,7 @@ mod collector;
 mod outages;
 mod routes;
 mod schema;
+mod seals;
 #[path = "../../../support/simulation.rs"]
 mod simulation;
 #[path = "../../../support/mod.rs"]

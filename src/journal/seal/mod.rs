@@ -1,0 +1,21 @@
+//! Seals: signed statements of what a journal held, each bound to the one before.
+//!
+//! A seal covers only the lines that are new, and no seal is ever rewritten, so sealing again
+//! cannot make a change look right. The sealer therefore need not trust the files that it goes on
+//! from: [`verify`] checks every seal and every line from the start.
+
+mod chain;
+mod fault;
+mod keys;
+mod note;
+mod sealer;
+mod state;
+mod statement;
+mod stretch;
+mod verify;
+
+pub use fault::{Doubt, Fault, Harm};
+pub use keys::{PrivateKey, PublicKey};
+pub use sealer::{Sealed, Sealer};
+pub use statement::{Seal, Seals};
+pub use verify::{Verification, verify};

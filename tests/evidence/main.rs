@@ -1,0 +1,13 @@
+//! Seals and pseudonyms, through the library and the command.
+#![cfg(feature = "cli")]
+
+mod at_random;
+mod fixtures;
+mod kills;
+#[path = "../command/run.rs"]
+#[allow(dead_code)]
+mod run;
+mod sealed;
+mod seals;
+#[path = "../support/mod.rs"]
+mod support;
