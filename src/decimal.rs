@@ -1,4 +1,5 @@
 use std::borrow::Cow;
+use std::fmt;
 
 /// A decimal number of any size, exactly: 250, 250.0 and 2.5e2 are equal, and two ids of twenty
 /// digits are not.
@@ -61,5 +62,13 @@ impl<'a> Decimal<'a> {
         let text = format!("{total}e{exponent}");
         let Decimal { negative, digits, exponent } = Decimal::parse(&text)?;
         Some(Self { negative, digits: digits.into_owned().into(), exponent })
+    }
+}
+
+/// One text for each number. Pseudonyms are hashes of it, so it never changes.
+impl fmt::Display for Decimal<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let sign = if self.negative { "-" } else { "" };
+        write!(f, "{sign}{:0>1}e{}", self.digits, self.exponent)
     }
 }

@@ -28,6 +28,7 @@
 //! | Take spans with other names | [`Mapping`] |
 //! | Choose where records go | [`AuditLayer::with_writer`], [`Sink`], [`MemorySink`] |
 //! | Keep them through a crash | [`Journal`] |
+//! | Keep personal values out of them | [`Pseudonyms`] |
 //! | Know that they arrive | [`Handle`] |
 //! | Count what happened | [`verdict`] |
 //! | Reach a Collector | The modules of the features `otlp` (no loss) and `otel-0-33` |
@@ -65,6 +66,7 @@ pub use journal::Journal;
 pub use layer::{
     AuditLayer, Counters, Handle, KeepToolCalls, Key, Mapping, keep_tool_calls, layer,
 };
+pub use privacy::Pseudonyms;
 pub use record::{Effect, ParseEffectError, ParseError, Record, RecordBuilder, Vocabulary};
 pub use sink::{MemorySink, Sink};
 #[doc(hidden)]
@@ -80,6 +82,8 @@ mod manual {
     struct Layer;
     #[doc = include_str!("../docs/journal.md")]
     struct Journal;
+    #[doc = include_str!("../docs/evidence.md")]
+    struct Evidence;
     #[doc = include_str!("../docs/resolving.md")]
     struct Resolving;
     #[cfg(feature = "otlp")]

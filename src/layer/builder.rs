@@ -6,7 +6,7 @@ use wildmatch::WildMatch;
 use super::delivery::Output;
 use super::{AuditLayer, Handle, Mapping};
 use crate::sink::lines;
-use crate::{Error, Journal, Sink, Vocabulary};
+use crate::{Error, Journal, Pseudonyms, Sink, Vocabulary};
 
 /// # Where records go
 ///
@@ -95,6 +95,13 @@ impl AuditLayer {
     /// covers `payee_iban` and `payeeIban`.
     pub fn with_redacted(mut self, name: &str) -> Self {
         self.policy.secrets.add(name);
+        self
+    }
+
+    /// Replaces the values under some names by [`Pseudonyms`], in place of any that were set before.
+    pub fn with_pseudonyms(mut self, pseudonyms: Pseudonyms) -> Self {
+        pseudonyms.go_before(&mut self.policy.secrets);
+        self.policy.pseudonyms = Some(pseudonyms);
         self
     }
 

@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 
 use sha2::{Digest, Sha256};
 
+use super::pseudonyms::{Pseudonyms, trace_of_key};
 use crate::hex;
 use crate::json::{self, Scanner};
 use crate::record::{CUT_PREFIX, REDACTED, Record, Slot};
@@ -116,6 +117,10 @@ fn marker(json: &str, budget: usize) -> String {
     let (bytes, sha256) = (text.len(), sha256_hex(&text));
     let with_head = |length: usize| {
         let mut head = text[..text.floor_char_boundary(length)].to_owned();
+        // Digests of pseudonyms under different keys cannot be compared.
+        if Pseudonyms::key_id_in(&head).is_none() {
+            head.extend(Pseudonyms::key_id_in(&text).map(trace_of_key));
+        }
         // Readers must still see that two such values may have differed before redaction.
         if text.contains(REDACTED) && !head.contains(REDACTED) {
             head.push_str(REDACTED);

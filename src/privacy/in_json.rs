@@ -92,7 +92,7 @@ impl Secrets {
             out.push_str(key.raw);
             out.push(':');
             // `{"name": "Authorization", "value": "x"}`.
-            let is_secret = self.is_secret_within(parent, &name)
+            let is_secret = self.redacts_member(parent, &name)
                 || (is_labelled && name.eq_ignore_ascii_case("value"));
             let value_at = out.len();
             self.copy_or_redact(out, scanner, &name, is_secret)?;

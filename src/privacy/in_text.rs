@@ -226,6 +226,13 @@ fn is_sign(bytes: &[u8], at: usize) -> bool {
     }
 }
 
+/// The name that a `:` or `=` follows.
+pub(super) fn name_before(text: &str, sign: usize) -> &str {
+    let before = &text[text.ceil_char_boundary(sign.saturating_sub(REACH))..sign];
+    let before = before.trim_end_matches([' ', '"', '\'', '\\', ']']);
+    &before[before.trim_end_matches(in_name).len()..]
+}
+
 fn in_name(c: char) -> bool {
     c.is_alphanumeric() || matches!(c, '_' | '-' | '.' | '[')
 }

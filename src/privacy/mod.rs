@@ -1,12 +1,15 @@
-//! Keeps secrets out of a record, and a record within its size.
+//! Keeps secrets and personal values out of a record, and a record within its size.
 
 mod credentials;
 mod cut;
 mod extent;
 mod in_json;
 mod in_text;
+mod mentions;
 mod names;
+mod pseudonyms;
 
 pub(crate) use credentials::may_hide_a_difference;
 pub(crate) use cut::{SHORTEST_CUT, encode_within, sha256_hex};
 pub(crate) use names::Secrets;
+pub use pseudonyms::Pseudonyms;

@@ -4,15 +4,59 @@
 /// `X-Api-Key` and `refreshToken2` are secret and `max_tokens` and `token_count` are not.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Secrets {
-    added: Vec<Vec<u8>>,
+    added: Names,
+    /// The members that are left for a pseudonym to replace.
+    spared: Names,
+}
+
+/// Names that a user gave. Each matches the last words of a name.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Names(Vec<Vec<u8>>);
+
+impl Names {
+    pub(super) fn add(&mut self, name: &str) {
+        let folded = Folded::of(name);
+        if !folded.letters().is_empty() {
+            self.0.push(folded.letters().to_vec());
+        }
+    }
+
+    pub(super) fn has(&self, name: &str) -> bool {
+        !self.0.is_empty() && self.matches(&Folded::of(name))
+    }
+
+    /// Also by its path, as `card_number` matches the `number` within `card` or `cards`.
+    pub(super) fn has_within(&self, parent: &str, name: &str) -> bool {
+        let has_path = |parent: &str| self.has(&format!("{parent}.{name}"));
+        !self.0.is_empty() && (has_path(parent) || parent.strip_suffix('s').is_some_and(has_path))
+    }
+
+    #[inline]
+    fn matches(&self, name: &Folded) -> bool {
+        self.0.iter().any(|given| {
+            let letters = name.letters();
+            let digits = letters.iter().rev().take_while(|c| c.is_ascii_digit()).count();
+            [0, digits].into_iter().any(|digits| {
+                letters[..letters.len() - digits].ends_with(given)
+                    && name.word_begins(given.len() + digits)
+            })
+        })
+    }
 }
 
 impl Secrets {
     pub(crate) fn add(&mut self, name: &str) {
-        let folded = Folded::of(name);
-        if !folded.letters().is_empty() {
-            self.added.push(folded.letters().to_vec());
-        }
+        self.added.add(name);
+    }
+
+    pub(super) fn spare(&mut self, names: Names) {
+        self.spared = names;
+    }
+
+    /// Whether the member `name` of `parent`, which may be empty, is to be redacted.
+    #[inline]
+    pub(crate) fn redacts_member(&self, parent: &str, name: &str) -> bool {
+        self.is_secret_within(parent, name) && !self.spared.has_within(parent, name)
     }
 
     pub(crate) fn is_secret(&self, name: &str) -> bool {
@@ -27,11 +71,11 @@ impl Secrets {
 
     /// Whether `name` is secret as a member of `parent`, as `number` is within `card` or `cards`.
     #[inline]
-    pub(super) fn is_secret_within(&self, parent: &str, name: &str) -> bool {
+    fn is_secret_within(&self, parent: &str, name: &str) -> bool {
         let is_secret_path = |parent: &str| self.is_secret_phrase(&format!("{parent}.{name}"));
         self.is_secret(name)
             || (!parent.is_empty()
-                && (name.eq_ignore_ascii_case("number") || !self.added.is_empty())
+                && (name.eq_ignore_ascii_case("number") || !self.added.0.is_empty())
                 && (is_secret_path(parent) || parent.strip_suffix('s').is_some_and(is_secret_path)))
     }
 
@@ -90,10 +134,7 @@ impl Secrets {
             }
             _ => false,
         };
-        by_default
-            || self.added.iter().any(|added| {
-                is_word(added) || (letters.ends_with(added) && name.word_begins(added.len()))
-            })
+        by_default || self.added.matches(name)
     }
 }
 

@@ -1,8 +1,9 @@
 //! The least and the most times that one action can have happened.
 
+use super::fingerprint::Fingerprint;
 use super::names::Warnings;
 use super::nesting::KeylessInside;
-use super::rows::{Row, Store, Text};
+use super::rows::{Row, Store, Symbol, Text};
 use super::{Rules, Warning};
 use crate::Effect;
 
@@ -32,6 +33,8 @@ pub(super) struct Judge<'a> {
     keyless_inside: &'a KeylessInside,
     ids: Vec<(&'a str, &'a Row)>,
     attempts: Vec<u64>,
+    /// Each with the form that it was recorded in.
+    arguments: Vec<((bool, Symbol), Fingerprint)>,
 }
 
 /// What an action's records say, by effect.
@@ -57,7 +60,15 @@ impl<'a> Judge<'a> {
         rules: &'a Rules,
         keyless_inside: &'a KeylessInside,
     ) -> Self {
-        Self { rows, store, rules, keyless_inside, ids: Vec::new(), attempts: Vec::new() }
+        Self {
+            rows,
+            store,
+            rules,
+            keyless_inside,
+            ids: Vec::new(),
+            attempts: Vec::new(),
+            arguments: Vec::new(),
+        }
     }
 
     /// `members` are the action's rows, in time order.
@@ -83,12 +94,7 @@ impl<'a> Judge<'a> {
         judged.at_most = judged.at_least.max(missing.saturating_add(possibly));
         self.trust_key(&mut judged, members);
 
-        // A list that was cut in one attempt cannot be compared with itself whole in another.
-        let changed = [false, true].into_iter().any(|is_cut| {
-            let mut arguments =
-                rows.clone().filter(|row| row.is_cut == is_cut).filter_map(|row| row.arguments);
-            arguments.next().is_some_and(|first| arguments.any(|other| other != first))
-        });
+        let changed = self.arguments_changed(rows.clone());
         let nothing_to_join = tally.acted_without_id > 0 || (tally.done && tally.done_ids == 0);
         judged.warnings.raise_if(Warning::ArgumentsChanged, changed);
         judged.warnings.raise_if(Warning::NoExternalId, nothing_to_join);
@@ -165,6 +171,16 @@ impl<'a> Judge<'a> {
             tally.doubtful += u64::from(has(Effect::Unknown) && !has(Effect::Acted));
         }
         tally
+    }
+
+    /// A list that was cut in one attempt cannot be compared with itself whole in another, and
+    /// neither can pseudonyms under different keys.
+    fn arguments_changed(&mut self, rows: impl Iterator<Item = &'a Row>) -> bool {
+        self.arguments.clear();
+        self.arguments
+            .extend(rows.filter_map(|row| Some(((row.is_cut, row.pseudonym_key), row.arguments?))));
+        self.arguments.sort_unstable();
+        self.arguments.windows(2).any(|pair| pair[0].0 == pair[1].0 && pair[0].1 != pair[1].1)
     }
 
     /// Each attempt numbered n implies one at every lower number, and a restart counts from 1 again.

@@ -13,7 +13,7 @@ use super::nesting::Nesting;
 use super::resolution::Book;
 use super::rows::{Compact, Row, RowId, Store, Symbol, Text};
 use super::{Damage, Report, Resolution, Rules, copies, gaps, lookalikes};
-use crate::privacy::may_hide_a_difference;
+use crate::privacy::{Pseudonyms, may_hide_a_difference};
 use crate::record::{CUT_PREFIX, Micros, split_id};
 use crate::{Effect, Record, json};
 
@@ -162,6 +162,9 @@ impl Ledger {
             may_differ_unseen,
             read_only,
             is_cut: record.arguments().is_some_and(|arguments| arguments.contains(CUT_PREFIX)),
+            pseudonym_key: self
+                .store
+                .intern(record.arguments().and_then(Pseudonyms::key_id_in), Symbol::default()),
             stands_alone: identity.is_none(),
         };
         self.identities.push(Identity::new(identity, self.rows.len() as u32));

@@ -36,6 +36,7 @@ mod ledger;
 mod lookalikes;
 mod names;
 mod nesting;
+mod pseudonyms;
 mod reconcile;
 mod report;
 mod resolution;

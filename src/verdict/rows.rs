@@ -47,6 +47,8 @@ pub(super) struct Row {
     pub(super) read_only: bool,
     /// The size limit took some of its arguments.
     pub(super) is_cut: bool,
+    /// The id of the key under which its arguments have pseudonyms.
+    pub(super) pseudonym_key: Symbol,
     pub(super) stands_alone: bool,
 }
 

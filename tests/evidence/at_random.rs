@@ -42,7 +42,7 @@ fn grow(dir: &Path, key: &str, rng: &mut Rng) -> (Vec<Files>, Vec<Seal>) {
             let mut bytes = fs::read(dir.join(name)).unwrap_or_default();
             for line in 0..if round == 0 { 2 } else { rng.usize(..4) } {
                 // Some lines are longer than a block that is read at once.
-                let length = if rng.u8(..40) == 0 { 70_000 } else { rng.usize(..200) };
+                let length = if rng.u8(..150) == 0 { 70_000 } else { rng.usize(..200) };
                 bytes.extend(format!("{file} {round} {line} {}\n", "x".repeat(length)).bytes());
             }
             fs::write(dir.join(name), bytes).unwrap();

@@ -3,7 +3,11 @@
 use std::fs;
 use std::path::Path;
 
+use tracing_tool_audit::{Pseudonyms, layer, tool_call};
+
+use crate::run::Folder;
 use crate::sealed::*;
+use crate::support::*;
 
 /// Four seals by two keys, the third after a torn one. An old segment is gone.
 #[test]
@@ -22,4 +26,25 @@ fn seals_of_version_1_verify_and_are_gone_on_from() {
     assert!(next.status == 0 && next.stdout.contains("sequence 5\n"), "{next:?}");
     assert!(!next.stdout.contains("\nlines "), "{next:?}");
     journal.expect(flags, 0, "anchor   seal 5");
+}
+
+/// Python's `hmac` made these, from the form that the manual gives.
+#[test]
+fn pseudonyms_of_version_1_are_made_and_found() {
+    const KEY: &[u8] = include_bytes!("../compatibility/pseudonyms/test-key");
+    const RECORDS: &str = include_str!("../compatibility/pseudonyms/records.jsonl");
+    let values = include_str!("../compatibility/pseudonyms/values.jsonl").lines();
+    let folder = Folder::with_log(RECORDS).with("key", KEY);
+    assert_eq!(values.clone().count(), 8);
+    for (value, stored) in values.zip(json_lines(RECORDS)) {
+        let audit = layer().with_pseudonyms(Pseudonyms::new(KEY).unwrap().with_name("email"));
+        let made =
+            records_of(audit, || drop(tool_call!(arguments = format!(r#"{{"email":{value}}}"#))));
+        assert_eq!(only(made)["arguments"], stored["arguments"], "{value}");
+        let shown = folder.run(&format!("show --json --pseudonym-key key -- {value}")).json();
+        assert_eq!(
+            only(shown["actions"].as_array().unwrap().clone())["external_ids"][0],
+            stored["external_id"]
+        );
+    }
 }

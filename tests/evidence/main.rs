@@ -4,6 +4,7 @@
 mod at_random;
 mod fixtures;
 mod kills;
+mod pseudonyms;
 #[path = "../command/run.rs"]
 #[allow(dead_code)]
 mod run;

@@ -90,6 +90,9 @@ impl Call {
         let tool = record.tool().unwrap_or_default();
         let read_only = self.read_only || policy.read_only.iter().any(|glob| glob.matches(tool));
         self.gather_members(&mut record.slots, read_only);
+        if let Some(pseudonyms) = &policy.pseudonyms {
+            pseudonyms.apply(record);
+        }
         record.effect =
             Some(if read_only { Effect::None } else { said.unwrap_or(Effect::Unknown) });
         record.duration_ms = self.opened.zip(ended).map(|(opened, ended)| {

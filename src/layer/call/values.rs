@@ -144,7 +144,7 @@ impl Call {
 
 fn member(name: &str, value: Value<'_>, policy: &Policy) -> String {
     match value {
-        _ if policy.secrets.is_secret(name) => json::quoted(REDACTED),
+        _ if policy.secrets.redacts_member("", name) => json::quoted(REDACTED),
         Value::Text(text) => json::quoted(&policy.secrets.redact_named(name, text)),
         Value::Literal(json) => json.to_owned(),
         Value::Null => "null".to_owned(),

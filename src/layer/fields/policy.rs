@@ -2,7 +2,7 @@ use wildmatch::WildMatch;
 
 use super::Mapping;
 use crate::Vocabulary;
-use crate::privacy::Secrets;
+use crate::privacy::{Pseudonyms, Secrets};
 
 /// The settings that decide what a record says.
 #[derive(Debug)]
@@ -12,6 +12,7 @@ pub(crate) struct Policy {
     pub(crate) read_only: Vec<WildMatch>,
     pub(crate) inherited: Vec<String>,
     pub(crate) secrets: Secrets,
+    pub(crate) pseudonyms: Option<Pseudonyms>,
     pub(crate) keep_arguments: bool,
     pub(crate) keep_fields: bool,
     pub(crate) max_line_bytes: usize,
@@ -31,6 +32,7 @@ impl Default for Policy {
             read_only: Vec::new(),
             inherited: Vec::new(),
             secrets: Secrets::default(),
+            pseudonyms: None,
             keep_arguments: true,
             keep_fields: true,
             max_line_bytes: 16 * 1024,

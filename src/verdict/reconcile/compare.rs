@@ -3,13 +3,16 @@
 use foldhash::HashMap;
 
 use super::objects::Object;
-use super::values::agree;
+use super::values::{agree, agree_with_pseudonym};
 use super::{Difference, ReconcileError};
-use crate::Effect;
 use crate::verdict::{Action, Call};
+use crate::{Effect, Pseudonyms};
 
 pub(super) struct Comparer<'a> {
     fields: &'a [(String, i32)],
+    keys: &'a [Pseudonyms],
+    /// How many recorded values were pseudonyms that no key could check.
+    unchecked: u64,
     /// By field, how many ids had a recorded value for it.
     compared: Vec<u64>,
     ids: u64,
@@ -18,8 +21,15 @@ pub(super) struct Comparer<'a> {
 }
 
 impl<'a> Comparer<'a> {
-    pub(super) fn new(fields: &'a [(String, i32)]) -> Self {
-        Self { fields, compared: vec![0; fields.len()], ids: 0, likeliest: HashMap::default() }
+    pub(super) fn new(fields: &'a [(String, i32)], keys: &'a [Pseudonyms]) -> Self {
+        Self {
+            fields,
+            keys,
+            unchecked: 0,
+            compared: vec![0; fields.len()],
+            ids: 0,
+            likeliest: HashMap::default(),
+        }
     }
 
     pub(super) fn differences(
@@ -35,10 +45,18 @@ impl<'a> Comparer<'a> {
         let Some(call) = self.maker(index, action, object) else { return Vec::new() };
         let mut differences = Vec::new();
         for (index, (field, scale)) in self.fields.iter().enumerate() {
-            let Some(recorded) = call.value(field) else { continue };
+            let Some(recorded) = call.value_or_pseudonym(field) else { continue };
             self.compared[index] += 1;
             let exported = object.rows().map(|row| row.value(index));
-            if !agree(&recorded, *scale, exported.clone()) {
+            let agrees = match self.keys.iter().find(|key| key.made(&recorded)) {
+                Some(key) => agree_with_pseudonym(&recorded, key, *scale, exported.clone()),
+                None if Pseudonyms::key_id_in(&recorded).is_some() => {
+                    self.unchecked += 1;
+                    continue;
+                }
+                None => agree(&recorded, *scale, exported.clone()),
+            };
+            if !agrees {
                 differences.push(Difference {
                     field: field.clone(),
                     recorded: recorded.into_owned(),
@@ -78,6 +96,7 @@ impl<'a> Comparer<'a> {
         if self.ids > 0 && !unused.is_empty() {
             return Err(ReconcileError::NoSuchField(unused.swap_remove(0)));
         }
-        Ok((self.compared.iter().map(|count| self.ids - count).sum(), unused))
+        let lacking: u64 = self.compared.iter().map(|count| self.ids - count).sum();
+        Ok((lacking + self.unchecked, unused))
     }
 }

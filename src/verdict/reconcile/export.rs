@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 use super::row::{ExportRow, Row, Rows};
 use crate::verdict::Call;
 use crate::verdict::action::in_order;
-use crate::{Effect, Record};
+use crate::{Effect, Pseudonyms, Record};
 
 /// What the other system says that it holds, and what you know about that list.
 #[derive(Clone, Debug)]
@@ -15,6 +15,7 @@ pub struct Export {
     pub(super) remarks: Vec<String>,
     pub(super) tools: Vec<String>,
     pub(super) compared: Vec<(String, i32)>,
+    pub(super) pseudonyms: Vec<Pseudonyms>,
     pub(super) since: Option<SystemTime>,
     pub(super) until: Option<SystemTime>,
     pub(super) lag: Duration,
@@ -32,6 +33,7 @@ impl Export {
             remarks: Vec::new(),
             tools: Vec::new(),
             compared: Vec::new(),
+            pseudonyms: Vec::new(),
             since: None,
             until: None,
             lag: Self::LAG,
@@ -93,6 +95,13 @@ impl Export {
     /// other text without regard to letter case and outer spaces.
     pub fn with_comparison(mut self, field: &str, exponent: i32) -> Self {
         self.compared.push((field.to_owned(), exponent));
+        self
+    }
+
+    /// Adds a key by which recorded pseudonyms are [compared](Self::with_comparison) too. Those under
+    /// any other key are not.
+    pub fn with_pseudonyms(mut self, pseudonyms: Pseudonyms) -> Self {
+        self.pseudonyms.push(pseudonyms);
         self
     }
 

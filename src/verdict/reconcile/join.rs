@@ -75,7 +75,7 @@ pub(super) fn join<'a>(
         by_lower_key: actions_by_lower_key(actions, &by_key),
         by_key,
         evidence: HashMap::default(),
-        comparer: Comparer::new(&export.compared),
+        comparer: Comparer::new(&export.compared, &export.pseudonyms),
         keyless: 0,
         foreign: 0,
         keys_agree: None,

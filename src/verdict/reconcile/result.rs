@@ -38,8 +38,8 @@ impl Reconciliation {
         self.times_disagree
     }
 
-    /// How many comparisons were not made, since the record lacked the value or had it redacted or
-    /// cut.
+    /// How many comparisons were not made, since the record lacked the value or had it redacted,
+    /// cut, or as a pseudonym under a key that was not given.
     pub fn uncompared(&self) -> u64 {
         self.uncompared
     }

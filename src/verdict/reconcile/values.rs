@@ -1,6 +1,7 @@
 //! When a recorded value and an exported one are the same.
 
 use super::moment::Moment;
+use crate::Pseudonyms;
 use crate::decimal::Decimal;
 
 /// `exported` has a value for each row of one object. Each of them, or their sum, has to be equal.
@@ -23,6 +24,28 @@ pub(super) fn agree<'a>(
     exported.clone().all(|value| {
         value == recorded || same_letters(value, recorded) || same_moment(value, recorded)
     })
+}
+
+/// Looks for the recorded value among the forms of the exported ones, and then compares as usual.
+pub(super) fn agree_with_pseudonym<'a>(
+    pseudonym: &str,
+    key: &Pseudonyms,
+    scale: i32,
+    exported: impl Iterator<Item = &'a str> + Clone,
+) -> bool {
+    let values = exported.clone().map(str::trim).filter(|value| !value.is_empty());
+    let is_recorded = |form: &str| key.of_typed(form).iter().any(|made| made == pseudonym);
+    let Some(first) = values.clone().next() else { return is_recorded("") || is_recorded("null") };
+    let sum = values.map(number).collect::<Option<Vec<_>>>().and_then(|parts| Decimal::sum(&parts));
+    let numbers = number(first)
+        .into_iter()
+        .chain(sum)
+        .map(|number| number.scaled(scale.saturating_neg()).to_string());
+    let texts = [first.to_owned(), first.to_lowercase(), first.to_uppercase()];
+    texts
+        .into_iter()
+        .chain(numbers)
+        .any(|form| is_recorded(&form) && agree(&form, scale, exported.clone()))
 }
 
 /// Equal for values that [`agree`], unless they are times, which can be more and less exact.

@@ -29,6 +29,10 @@ pub(crate) struct ExportArgs {
     #[arg(long, value_name = "FIELD=COLUMN", value_parser = values::pair)]
     pub(crate) compare: Vec<(String, String)>,
 
+    /// The key under which records have pseudonyms; repeat it for several
+    #[arg(long, value_name = "FILE")]
+    pub(crate) pseudonym_key: Vec<PathBuf>,
+
     /// Multiply a recorded number before comparing: 100 if the export is in cents, 0.01 if the
     /// records are
     #[arg(long, value_name = "FIELD=FACTOR", value_parser = values::scale)]

@@ -61,6 +61,9 @@ Examples:
         /// A whole value if any record has it, and else any part of one in any letter case
         #[arg(value_parser = clap::builder::NonEmptyStringValueParser::new())]
         text: String,
+        /// The key under which records have pseudonyms; repeat it for several
+        #[arg(long, value_name = "FILE")]
+        pseudonym_key: Vec<PathBuf>,
         #[command(flatten)]
         question: Question,
     },

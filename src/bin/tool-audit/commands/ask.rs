@@ -110,8 +110,14 @@ fn notes(report: &Report, tools: &[String]) -> Vec<String> {
         let actions = count(report.alike_but_redacted(), "action");
         format!("{actions} look alike and were not checked for repeats, since a redacted value may tell them apart")
     });
+    let mixed = report.tools_with_mixed_pseudonyms();
+    let mixed = (!mixed.is_empty()).then(|| {
+        let tools = list(mixed, 5);
+        format!("calls of {tools} have pseudonyms under different keys or under none, and were compared only under the same key")
+    });
     unmatched
         .chain(unselected.map(|glob| format!("--tool {} matches no tool", shell_word(glob))))
         .chain(redacted)
+        .chain(mixed)
         .collect()
 }

@@ -25,7 +25,9 @@ pub(crate) fn run(command: Command) -> Result<Status> {
         Command::Report(question) => {
             ask::conclude(&question, ask::judge(&question, Ledger::new)?, View::Findings)
         }
-        Command::Show { text, question } => show::run(&text, &question),
+        Command::Show { text, pseudonym_key, question } => {
+            show::run(&text, &pseudonym_key, &question)
+        }
         Command::Reconcile { export, question } => reconcile::run(&export, &question),
         Command::Resolve(args) => resolve::run(args),
         Command::Forward(args) => forward::run(&args),

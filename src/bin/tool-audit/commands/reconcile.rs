@@ -5,6 +5,7 @@ use super::{Status, ask};
 use crate::answer::Answer;
 use crate::args::{ExportArgs, Question, Selection};
 use crate::export::{self, Wanted};
+use crate::input::keys::pseudonym_keys;
 use crate::render::View;
 use crate::text::{count, list, note, shell_word, span};
 
@@ -20,8 +21,10 @@ pub(super) fn judge(args: &ExportArgs, question: &Question) -> Result<Answer> {
             "--scale names {scaled:?}, and no --compare does"
         );
     }
+    let keys = pseudonym_keys(&args.pseudonym_key)?;
     let mut answer = ask::judge(question, |rules| Ledger::keeping_values(rules, fields()))?;
     let export = with_flags(read(args, &mut answer)?, args, &question.selection);
+    let export = keys.into_iter().fold(export, Export::with_pseudonyms);
     let joined = answer.report.add_export(&export).map_err(with_its_flag)?;
     answer.coverage.notes.extend(notes(joined, args));
     Ok(answer)
@@ -112,7 +115,7 @@ fn notes(joined: &Reconciliation, args: &ExportArgs) -> Vec<String> {
     if joined.uncompared() > 0 {
         let values = count(joined.uncompared(), "value");
         notes.push(format!(
-            "{values} could not be compared: the records lack them, or have them redacted or cut"
+            "{values} could not be compared: the records lack them, or have them redacted or cut, or as pseudonyms that no --pseudonym-key fits"
         ));
     }
     for field in joined.never_compared() {

@@ -1,12 +1,16 @@
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
 use anyhow::{Result, ensure};
-use tracing_tool_audit::Record;
 use tracing_tool_audit::verdict::{Action, Ledger};
+use tracing_tool_audit::{Pseudonyms, Record};
 
 use super::{Status, ask};
 use crate::args::Question;
+use crate::input::keys::pseudonym_keys;
 use crate::input::leaves;
 use crate::render::View;
-use crate::text::shell_word;
+use crate::text::{list, shell_word};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Match {
@@ -15,34 +19,57 @@ enum Match {
     Whole,
 }
 
-pub(super) fn run(text: &str, question: &Question) -> Result<Status> {
+/// What is looked for, in each form that a record may have it in.
+struct Wanted<'a> {
+    text: &'a str,
+    lower_case: String,
+    pseudonyms: Vec<String>,
+}
+
+pub(super) fn run(text: &str, key_files: &[PathBuf], question: &Question) -> Result<Status> {
+    let keys = pseudonym_keys(key_files)?;
     let mut answer = ask::judge(question, Ledger::keeping_records)?;
     answer.coverage.filters.push(format!("show {}", shell_word(text)));
-    let report = &mut answer.report;
-    let (text, lower_case) = (text.trim(), text.trim().to_lowercase());
+    let (report, text) = (&mut answer.report, text.trim());
+    let forms = [text.to_owned(), text.to_lowercase(), text.to_uppercase()];
+    let pseudonyms = keys.iter().flat_map(|key| forms.iter().flat_map(|form| key.of_typed(form)));
+    let wanted = Wanted { text, lower_case: text.to_lowercase(), pseudonyms: pseudonyms.collect() };
+    let mut key_ids = BTreeSet::new();
     let best_in = |action: Action<'_>| {
         let records = action.recorded_calls().filter_map(|call| call.record());
-        records.map(|record| best_match(&record, text, &lower_case)).max().unwrap_or(Match::None)
+        records
+            .map(|record| best_match(&record, &wanted, &mut key_ids))
+            .max()
+            .unwrap_or(Match::None)
     };
     let matches: Vec<_> = report.actions().map(best_in).collect();
+    key_ids.retain(|id| keys.iter().all(|key| key.key_id() != id));
+    let unsearched = (!key_ids.is_empty()).then(|| {
+        let ids = list(key_ids, 5);
+        format!("no --pseudonym-key fits the pseudonyms under {ids}, so those were not searched")
+    });
     // `inv-1` must not bring up `inv-10` as well.
     let best = matches.iter().copied().max().unwrap_or(Match::None).max(Match::Part);
     let mut matches = matches.into_iter();
     report.retain(|_| matches.next() == Some(best));
     ensure!(
         report.actions().len() > 0 || question.selection.allow_empty,
-        "none of the {} records mentions {text:?}",
-        report.records()
+        "none of the {} records mentions {text:?}{}",
+        report.records(),
+        unsearched.map(|note| format!("; {note}")).unwrap_or_default()
     );
+    answer.coverage.notes.extend(unsearched);
     ask::conclude(question, answer, View::Timelines)
 }
 
-fn best_match(record: &Record, text: &str, lower_case: &str) -> Match {
+/// Also notes the key of each pseudonym that it meets.
+fn best_match(record: &Record, wanted: &Wanted<'_>, key_ids: &mut BTreeSet<String>) -> Match {
     let mut best = Match::None;
     let mut consider = |value: &str| {
-        if value == text {
+        key_ids.extend(Pseudonyms::key_id_in(value).map(str::to_owned));
+        if value == wanted.text || wanted.pseudonyms.iter().any(|made| value.contains(made)) {
             best = Match::Whole;
-        } else if best == Match::None && value.to_lowercase().contains(lower_case) {
+        } else if best == Match::None && value.to_lowercase().contains(&wanted.lower_case) {
             best = Match::Part;
         }
     };

@@ -2,9 +2,10 @@
 
 use std::fs::File;
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use tracing_tool_audit::Pseudonyms;
 use tracing_tool_audit::journal::seal::{PrivateKey, PublicKey, Seals};
 
 use super::{decoded, decompressed};
@@ -39,6 +40,23 @@ pub(crate) fn anchors(path: &Path) -> Result<Seals> {
         Ok(seals)
     };
     read().with_context(|| format!("--anchor {}", path.display()))
+}
+
+/// A service may have taken a key with or without the newline after it, so each file gives both.
+/// A pseudonym says which one it is under.
+pub(crate) fn pseudonym_keys(paths: &[PathBuf]) -> Result<Vec<Pseudonyms>> {
+    let mut keys = Vec::new();
+    for path in paths {
+        let mut read = || {
+            let bytes = at_most(MAX_KEY_BYTES, File::open(path)?)?;
+            keys.push(Pseudonyms::new(&bytes)?);
+            let shorter = [bytes.strip_suffix(b"\n").unwrap_or_default(), bytes.trim_ascii()];
+            keys.extend(shorter.into_iter().flat_map(Pseudonyms::new));
+            anyhow::Ok(())
+        };
+        read().with_context(|| format!("--pseudonym-key {}", path.display()))?;
+    }
+    Ok(keys)
 }
 
 /// Someone may have given the key itself in place of its file.
