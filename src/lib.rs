@@ -55,6 +55,9 @@ mod record;
 mod reporter;
 mod sink;
 mod span;
+#[cfg(feature = "otlp")]
+#[doc(hidden)]
+pub mod tool_spans;
 mod unwind;
 pub mod verdict;
 
@@ -66,6 +69,9 @@ pub use journal::Journal;
 pub use layer::{
     AuditLayer, Counters, Handle, KeepToolCalls, Key, Mapping, keep_tool_calls, layer,
 };
+#[cfg(feature = "otlp")]
+#[doc(hidden)]
+pub use log_shape::key_of_attribute as __key_of_attribute;
 pub use privacy::Pseudonyms;
 pub use record::{Effect, ParseEffectError, ParseError, Record, RecordBuilder, Vocabulary};
 pub use sink::{MemorySink, Sink};

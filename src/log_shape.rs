@@ -31,6 +31,20 @@ const ATTRIBUTES: [(&str, Slot); 12] = [
     ("tool_audit.fields", Slot::Fields),
 ];
 
+/// The key of the record that an attribute holds. For the command only.
+#[cfg(feature = "otlp")]
+pub fn key_of_attribute(name: &str) -> Option<&str> {
+    match (ATTRIBUTES.iter().find(|(own, _)| *own == name), name.strip_prefix("tool_audit.")) {
+        (_, Some("version")) => Some("tool_audit"),
+        (_, Some(key)) => Some(key),
+        (Some((_, Slot::Tool)), _) => Some("tool"),
+        (Some((_, Slot::CallId)), _) => Some("call_id"),
+        (Some((_, Slot::Arguments)), _) => Some("arguments"),
+        (Some((_, Slot::RecordId)), _) => Some("record_id"),
+        _ => None,
+    }
+}
+
 /// The outcomes that are an `error.type` of their own.
 const FAILURES: [&str; 11] = [
     ending::PANICKED,

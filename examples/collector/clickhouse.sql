@@ -60,12 +60,14 @@ WITH
             *,
             has(inner_keys, idempotency_key) AS shares_key,
             shares_key OR has(inner_keys, '') AS may_be_wrapper,
+            call_id != '' AND NOT any_call_id AS is_a_model_s_call,
             shares_key
                 AND count() OVER (PARTITION BY record_id) = 1
                 AND attempt IS NULL
                 AND (external_id = '' OR has(inner_ids, external_id))
-                AND (call_id != '' AND NOT any_call_id
-                    OR all_numbered AND (effect = 'none' OR has(inner_effects, if(effect = 'replayed', 'acted', effect)))
+                AND (is_a_model_s_call AND outcome IN ('success', 'error')
+                    OR (is_a_model_s_call OR all_numbered)
+                        AND (effect = 'none' OR has(inner_effects, if(effect = 'replayed', 'acted', effect)))
                 ) AS is_wrapper,
             -- A wrapper's success may mean only that the tool returned.
             if(
@@ -84,7 +86,10 @@ WITH
             min(started_at) AS first_started_at,
             count() AS records,
             min(read_only) AS only_reads,
-            arrayReverseSort(groupArrayIf(assumeNotNull(attempt), attempt > 0)) AS attempts,
+            -- The answer to a claim implies no earlier attempt.
+            arrayReverseSort(groupArrayIf(
+                assumeNotNull(attempt), attempt > 0 AND NOT (outcome = 'done before' AND effect = 'replayed')
+            )) AS attempts,
             groupUniqArrayIf(external_id, external_id != '' AND judged_effect = 'acted') AS acted_ids,
             groupUniqArrayIf(external_id, external_id != '' AND judged_effect = 'unknown') AS unknown_ids,
             groupUniqArrayIf(external_id, external_id != '' AND judged_effect IN ('acted', 'replayed')) AS done_ids,
@@ -123,3 +128,52 @@ SELECT
     ) AS verdict,
     arraySort(arrayDistinct(arrayConcat(done_ids, unknown_ids))) AS external_ids
 FROM counted;
+
+-- Records as JSON lines for `tool-audit`, which judges the actions of one window and tool:
+--
+--   SELECT line FROM otel.tool_records(
+--       since = '2026-12-25 03:00:00', until = '2026-12-25 04:00:00', tool = 'billing.*', margin_hours = 24
+--   ) FORMAT TSVRaw
+--
+-- It reads the window and a margin on both sides, where an action's other attempts and its
+-- look-alikes lie. Times with no offset are UTC, and `tool` takes `*` and `?` as wildcards.
+CREATE OR REPLACE VIEW otel.tool_records AS
+-- This line tells the command which actions to answer for, and what the answer assumes.
+SELECT toJSONString(map(
+    'tool_audit_window', '1',
+    'since', formatDateTime(parseDateTime64BestEffort(toString({since:String}), 6, 'UTC'), '%FT%T.%fZ'),
+    'until', formatDateTime(parseDateTime64BestEffort(toString({until:String}), 6, 'UTC'), '%FT%T.%fZ'),
+    'tool', {tool:String},
+    'margin', concat(toString({margin_hours:UInt32}), 'h')
+)) AS line
+UNION ALL
+WITH
+    concat('(?s)^', replaceAll(replaceAll(regexpQuoteMeta({tool:String}), '\\*', '.*'), '\\?', '.'), '$') AS tools,
+    match(LogAttributes['gen_ai.tool.name'], tools) AS is_selected,
+    arrayMap(name -> transform(
+        toString(name),
+        ['gen_ai.tool.name', 'gen_ai.tool.call.id', 'gen_ai.tool.call.arguments', 'log.record.uid', 'tool_audit.version'],
+        ['tool', 'call_id', 'arguments', 'record_id', 'tool_audit'],
+        if(startsWith(name, 'tool_audit.'), substring(name, length('tool_audit.') + 1), '')
+    ), mapKeys(LogAttributes)) AS keys,
+    -- The exporter stores every value as a string.
+    arrayMap((key, value) -> concat(toJSONString(key), ':', if(
+        key IN ('arguments', 'fields', 'attempt', 'duration_ms', 'tool_audit') AND isValidJSON(value),
+        translate(value, '\r\n', '  '),
+        toJSONString(value)
+    )), keys, mapValues(LogAttributes)) AS members
+SELECT concat(
+    '{',
+    -- Of other tools' calls it gives just enough that they are not taken for gaps.
+    arrayStringConcat(arrayFilter(
+        (member, key) -> key IN ('tool', 'record_id', 'started_at', 'tool_audit') OR is_selected AND key != '',
+        members, keys
+    ), ','),
+    if(is_selected AND TraceId != '', concat(',"trace_id":', toJSONString(TraceId)), ''),
+    if(is_selected AND SpanId != '', concat(',"span_id":', toJSONString(SpanId)), ''),
+    '}'
+) AS line
+FROM otel.otel_logs
+WHERE Timestamp >= parseDateTime64BestEffort(toString({since:String}), 6, 'UTC') - toIntervalHour({margin_hours:UInt32})
+    AND Timestamp <= parseDateTime64BestEffort(toString({until:String}), 6, 'UTC') + toIntervalHour({margin_hours:UInt32})
+    AND mapContains(LogAttributes, 'tool_audit.version');

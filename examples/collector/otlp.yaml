@@ -1,4 +1,4 @@
-# Takes records and metrics over OTLP, from the forwarder or from a service's own providers.
+# Takes records, metrics and spans over OTLP, from the forwarder or from a service's own providers.
 #
 # No batch processor and no queue stand before the exporter, so a sender hears "accepted" only
 # once the exporter has the records. With either, that word would mean "in memory".
@@ -26,5 +26,8 @@ service:
       receivers: [otlp]
       exporters: [file]
     metrics:
+      receivers: [otlp]
+      exporters: [file]
+    traces:
       receivers: [otlp]
       exporters: [file]

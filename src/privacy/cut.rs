@@ -10,6 +10,8 @@ use crate::hex;
 use crate::json::{self, Scanner};
 use crate::record::{CUT_PREFIX, REDACTED, Record, Slot};
 
+/// Where container runtimes split a line.
+pub(crate) const DEFAULT_LINE_BYTES: usize = 16 * 1024;
 /// A marker is about this long itself, so a shorter value is never cut.
 pub(crate) const SHORTEST_CUT: usize = 120;
 const HEAD_BYTES: usize = 64;

@@ -10,6 +10,6 @@ mod names;
 mod pseudonyms;
 
 pub(crate) use credentials::may_hide_a_difference;
-pub(crate) use cut::{SHORTEST_CUT, encode_within, sha256_hex};
+pub(crate) use cut::{DEFAULT_LINE_BYTES, SHORTEST_CUT, encode_within, sha256_hex};
 pub(crate) use names::Secrets;
 pub use pseudonyms::Pseudonyms;

@@ -4,6 +4,7 @@ mod builder;
 mod decode;
 mod effect;
 mod encode;
+mod from_span;
 mod id;
 mod slots;
 mod time;
@@ -18,6 +19,9 @@ pub use builder::RecordBuilder;
 pub use decode::ParseError;
 pub(crate) use decode::whole_number;
 pub use effect::{Effect, ParseEffectError};
+#[cfg(feature = "otlp")]
+pub(crate) use from_span::FROM_SPAN;
+pub(crate) use from_span::SPAN_OK;
 pub(crate) use id::{Ids, split_id};
 pub(crate) use slots::{Slot, Slots};
 pub(crate) use time::Micros;

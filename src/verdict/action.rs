@@ -80,6 +80,13 @@ impl<'a> Action<'a> {
             && !self.report.is_closed(Subject::Action(self))
     }
 
+    /// Whether one of its calls is known only from a span. For the command only.
+    #[doc(hidden)]
+    pub fn rests_on_spans(self) -> bool {
+        let members = self.judged.members(&self.report.order);
+        members.iter().any(|&row| row >= self.report.first_span_row)
+    }
+
     /// What a complete export showed of the calls that were in doubt, if there was one.
     pub fn absence(self) -> Option<Absence> {
         self.report.exported.get(&self.judged.start)?.absence

@@ -12,6 +12,7 @@ use super::kept::Kept;
 use super::nesting::Nesting;
 use super::resolution::Book;
 use super::rows::{Compact, Row, RowId, Store, Symbol, Text};
+use super::spans::Spans;
 use super::{Damage, Report, Resolution, Rules, copies, gaps, lookalikes};
 use crate::privacy::{Pseudonyms, may_hide_a_difference};
 use crate::record::{CUT_PREFIX, Micros, split_id};
@@ -29,6 +30,7 @@ pub struct Ledger {
     /// By row. Sorting them once is quicker than a hash map of a million keys.
     identities: Vec<Identity>,
     nesting: Nesting,
+    spans: Spans,
     damage: Vec<Damage>,
     /// How many rows only stand in for damaged records.
     stand_ins: u64,
@@ -56,6 +58,7 @@ impl Ledger {
             some_arguments: Vec::new(),
             identities: Vec::new(),
             nesting: Nesting::default(),
+            spans: Spans::default(),
             damage: Vec::new(),
             stand_ins: 0,
             resolutions: Vec::new(),
@@ -111,6 +114,12 @@ impl Ledger {
     }
 
     fn push(&mut self, record: &Record, open: bool) {
+        if !self.spans.take(record, self.rows.len()) {
+            self.push_row(record, open);
+        }
+    }
+
+    fn push_row(&mut self, record: &Record, open: bool) {
         let (tool, node, outcome) =
             self.rows.last().map(|last| (last.tool, last.node, last.outcome)).unwrap_or_default();
         let tool = self.store.intern(record.tool(), tool);
@@ -205,7 +214,11 @@ impl Ledger {
     }
 
     /// Gives each action its verdict.
-    pub fn judge(self) -> Report {
+    pub fn judge(mut self) -> Report {
+        let first_span_row = self.rows.len() as u32;
+        let (spans, span_copies) = std::mem::take(&mut self.spans).settle(&self.rows, &self.store);
+        spans.into_iter().for_each(|span| self.push_row(&span, false));
+
         let Self { rules, store, mut rows, some_arguments, nesting, identities, damage, .. } = self;
         let (action_of, count) = Identity::actions(identities);
         let mut order = copies::without_copies(&rows, &store);
@@ -244,7 +257,8 @@ impl Ledger {
         let judged_rows = order.iter().map(|&row| &rows[row as usize]);
         Report {
             records: records - self.stand_ins,
-            copies: rows.len() as u64 - records,
+            copies: rows.len() as u64 - records + span_copies,
+            first_span_row,
             writers,
             alike_but_redacted,
             unmapped_outcomes: unmapped_outcomes(judged_rows, &store, &rules),

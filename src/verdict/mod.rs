@@ -42,6 +42,7 @@ mod report;
 mod resolution;
 mod rows;
 mod rules;
+mod spans;
 
 use std::borrow::Borrow;
 

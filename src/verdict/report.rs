@@ -16,6 +16,8 @@ use super::{Action, Damage, Gap, Reconciliation, Unmatched};
 pub struct Report {
     pub(super) store: Store,
     pub(super) rows: Vec<Row>,
+    /// The rows from here on stand for spans.
+    pub(super) first_span_row: u32,
     /// The rows, action by action.
     pub(super) order: Vec<u32>,
     pub(super) actions: Vec<Judged>,

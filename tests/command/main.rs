@@ -14,6 +14,8 @@ mod run;
 mod simulated;
 #[path = "../support/simulation.rs"]
 mod simulation;
+mod spans;
 #[path = "../support/mod.rs"]
 mod support;
 mod unread;
+mod window;

@@ -16,12 +16,15 @@ use tracing_subscriber::prelude::*;
 use tracing_tool_audit::verdict::{Action, Export, Ledger, Report, Rules};
 use tracing_tool_audit::{MemorySink, Record};
 
-/// The records in a log, unless it is refused.
+/// The records in a log, with those of its tool spans, unless it is refused.
 pub fn read_log(bytes: &[u8]) -> Option<Vec<Record>> {
     let mut file = tempfile::NamedTempFile::new().unwrap();
     file.write_all(bytes).unwrap();
+    let fields = ["external_id=result.id", "idempotency_key=arguments.keys.0", "attempt=try"];
+    let span_fields = fields.map(|field| field.parse().unwrap()).into();
+    let settings = input::Settings { spans: true, span_fields, ..Default::default() };
     let mut ledger = Ledger::keeping_records(Rules::new());
-    input::read(&[file.path().into()], &mut ledger).ok()?;
+    input::read(&[file.path().into()], &settings, &mut ledger).ok()?;
     let report = ledger.judge();
     Some(
         report

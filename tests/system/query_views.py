@@ -1,6 +1,8 @@
-"""Loads a file exporter's output into embedded ClickHouse and prints the view of actions.
+"""Loads a file exporter's output into embedded ClickHouse and asks the views.
 
-Usage: query_views.py TABLE_TEMPLATE VIEWS OUTPUT
+Usage: query_views.py TABLE_TEMPLATE VIEWS OUTPUT [QUERY ANSWER]...
+
+Each query's answer is written to the file named after it, as tab-separated text with no escapes.
 
 The table is the ClickHouse exporter's own. The rows are made as that exporter makes them: every
 attribute becomes a string, and a map or list its JSON.
@@ -40,6 +42,8 @@ def rows(output: Path) -> Iterator[Json]:
                 seconds, nanoseconds = divmod(int(log.get("timeUnixNano", 0)), 10**9)
                 yield {
                     "Timestamp": f"{seconds:010}.{nanoseconds:09}",
+                    "TraceId": log.get("traceId", ""),
+                    "SpanId": log.get("spanId", ""),
                     "EventName": log["eventName"],
                     "LogAttributes": {
                         pair["key"]: as_string(plain(pair["value"])) for pair in log["attributes"]
@@ -54,7 +58,7 @@ def create_table(template: str) -> str:
 
 
 def main() -> None:
-    template, views, output = map(Path, sys.argv[1:])
+    template, views, output = map(Path, sys.argv[1:4])
     with tempfile.TemporaryDirectory() as scratch:
         loaded = Path(scratch, "rows.jsonl")
         with loaded.open("w") as file:
@@ -66,12 +70,8 @@ def main() -> None:
                 f"INSERT INTO otel.otel_logs FROM INFILE '{loaded}' FORMAT JSONEachRow"
             )
             clickhouse.query(views.read_text())
-            actions = clickhouse.query(
-                "SELECT idempotency_key, calls, at_least, at_most, verdict, external_ids"
-                " FROM otel.tool_actions SETTINGS output_format_json_quote_64bit_integers = 0",
-                "JSONCompactEachRow",
-            )
-            sys.stdout.buffer.write(actions.bytes())
+            for query, answer in zip(sys.argv[4::2], sys.argv[5::2], strict=True):
+                Path(answer).write_bytes(clickhouse.query(query, "TSVRaw").bytes())
 
 
 if __name__ == "__main__":

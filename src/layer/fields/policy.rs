@@ -2,7 +2,7 @@ use wildmatch::WildMatch;
 
 use super::Mapping;
 use crate::Vocabulary;
-use crate::privacy::{Pseudonyms, Secrets};
+use crate::privacy::{DEFAULT_LINE_BYTES, Pseudonyms, Secrets};
 
 /// The settings that decide what a record says.
 #[derive(Debug)]
@@ -35,7 +35,7 @@ impl Default for Policy {
             pseudonyms: None,
             keep_arguments: true,
             keep_fields: true,
-            max_line_bytes: 16 * 1024,
+            max_line_bytes: DEFAULT_LINE_BYTES,
         }
     }
 }

@@ -5,6 +5,7 @@ use std::time::{Duration, SystemTime};
 
 use clap::Args;
 use tracing_tool_audit::Effect;
+use tracing_tool_audit::tool_spans::SpanField;
 use tracing_tool_audit::verdict::Concern;
 
 use super::values;
@@ -29,7 +30,7 @@ pub(crate) struct Question {
     pub(crate) output: Output,
 }
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub(crate) struct Selection {
     /// Only these tools; `*` and `?` are wildcards
     #[arg(long, value_name = "GLOB")]
@@ -100,6 +101,14 @@ pub(crate) struct RuleArgs {
     /// A file of resolutions, beside any in a journal's directory
     #[arg(long, value_name = "FILE")]
     pub(crate) resolutions: Option<PathBuf>,
+
+    /// Also take the tool spans in OTLP JSON traces
+    #[arg(long)]
+    pub(crate) spans: bool,
+
+    /// Fill a key of a span's record from an attribute, `arguments.PATH` or `result.PATH`
+    #[arg(long, value_name = "KEY=SOURCE")]
+    pub(crate) span_field: Vec<SpanField>,
 
     /// A TOML file with these settings, which the flags add to
     #[arg(long, value_name = "FILE", env = "TOOL_AUDIT_CONFIG")]

@@ -6,17 +6,18 @@ use anyhow::{Result, bail, ensure};
 use tracing_tool_audit::verdict::{Action, Ledger, Report, Rules, Unmatched};
 
 use super::Status;
+use super::span_notes::{span_notes, spans_passed_over};
 use crate::answer::{Answer, Coverage};
 use crate::args::{Question, Retyped, Selection};
-use crate::input::{self, Settings};
+use crate::input::{self, Reading, Settings};
 use crate::render::{self, View};
-use crate::text::{count, list, note, shell_word, span};
+use crate::text::{clock, count, list, note, shell_word, span};
 
 /// Reads and judges every record, and keeps the actions of the selected tools.
 ///
 /// `ledger` makes a ledger that keeps what the command needs.
 pub(super) fn judge(question: &Question, ledger: impl FnOnce(Rules) -> Ledger) -> Result<Answer> {
-    let Selection { tool, since, until, allow_empty } = &question.selection;
+    let Selection { since, until, .. } = &question.selection;
     ensure!(
         since.zip(*until).is_none_or(|(since, until)| since <= until),
         "--since is after --until"
@@ -28,16 +29,21 @@ pub(super) fn judge(question: &Question, ledger: impl FnOnce(Rules) -> Ledger) -
         }
         None => ledger(settings.rules()),
     };
-    let reading = input::read(&question.paths, &mut ledger)?;
+    let reading = input::read(&question.paths, &settings, &mut ledger)?;
     let resolution_files = settings.resolution_files(&question.paths);
     resolution_files.iter().try_for_each(|file| file.read_into(&mut ledger))?;
+    let Selection { tool, since, until, allow_empty } = &selection(question, &reading)?;
     let mut report = ledger.judge();
+    if let Some(window) = &reading.window {
+        report.retain_tools(&[&window.tool]);
+    }
 
     if report.records() == 0 && !allow_empty {
         report.damage().iter().take(20).for_each(|damage| note(&damage.to_string()));
         bail!(
-            "found no tool call record ({} other lines); --allow-empty takes that as an answer",
-            reading.skipped
+            "found no tool call record ({} other lines){}; --allow-empty takes that as an answer",
+            reading.skipped,
+            spans_passed_over(&reading).map(|note| format!("; {note}")).unwrap_or_default()
         );
     }
     if report.actions_of(tool).next().is_none() && !tool.is_empty() && !allow_empty {
@@ -45,13 +51,13 @@ pub(super) fn judge(question: &Question, ledger: impl FnOnce(Rules) -> Ledger) -
         bail!("--tool matches no record; the tools are {}", list(tools, 30));
     }
     let mut coverage = Coverage {
-        reading,
         export: None,
         since: *since,
         until: *until,
         filters: tool.iter().map(|glob| format!("--tool {}", shell_word(glob))).collect(),
-        assumptions: assumptions(&settings),
+        assumptions: assumptions(&settings).into_iter().chain(margin(&reading)).collect(),
         notes: notes(&report, tool),
+        reading,
     };
     report.retain_tools(tool);
     for file in resolution_files.iter().map(|file| file.path()) {
@@ -71,9 +77,36 @@ pub(super) fn judge(question: &Question, ledger: impl FnOnce(Rules) -> Ledger) -
 }
 
 pub(super) fn conclude(question: &Question, mut answer: Answer, view: View) -> Result<Status> {
-    answer.report.retain_between(question.selection.since, question.selection.until);
+    answer.report.retain_between(answer.coverage.since, answer.coverage.until);
+    answer.coverage.notes.extend(span_notes(&answer));
     render::answer(&answer, &question.output, view)?;
     Ok(if answer.fails() { Status::NeedsAttention } else { Status::Clear })
+}
+
+/// The flags' selection, within the window that ClickHouse has narrowed the input to.
+pub(super) fn selection(question: &Question, reading: &Reading) -> Result<Selection> {
+    let mut selection = question.selection.clone();
+    if let Some(window) = &reading.window {
+        let asked = [(&mut selection.since, window.since), (&mut selection.until, window.until)];
+        for (time, default) in asked {
+            ensure!(
+                (window.since..=window.until).contains(time.get_or_insert(default)),
+                "--since and --until have to lie within the window that ClickHouse was asked for, {} to {}",
+                clock(window.since),
+                clock(window.until)
+            );
+        }
+        if selection.tool.is_empty() && window.tool != "*" {
+            selection.tool.push(window.tool.clone());
+        }
+    }
+    Ok(selection)
+}
+
+fn margin(reading: &Reading) -> Option<String> {
+    let window = reading.window.as_ref()?;
+    let (tool, margin) = (&window.tool, span(window.margin));
+    Some(format!("no action has a call more than {margin} outside ClickHouse's window of {tool}"))
 }
 
 fn assumptions(settings: &Settings) -> Vec<String> {

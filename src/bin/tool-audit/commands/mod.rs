@@ -6,6 +6,7 @@ mod reconcile;
 mod resolve;
 mod seal;
 mod show;
+mod span_notes;
 mod verify;
 
 use anyhow::Result;

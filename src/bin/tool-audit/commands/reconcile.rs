@@ -23,7 +23,8 @@ pub(super) fn judge(args: &ExportArgs, question: &Question) -> Result<Answer> {
     }
     let keys = pseudonym_keys(&args.pseudonym_key)?;
     let mut answer = ask::judge(question, |rules| Ledger::keeping_values(rules, fields()))?;
-    let export = with_flags(read(args, &mut answer)?, args, &question.selection);
+    let selection = ask::selection(question, &answer.coverage.reading)?;
+    let export = with_flags(read(args, &mut answer)?, args, &selection);
     let export = keys.into_iter().fold(export, Export::with_pseudonyms);
     let joined = answer.report.add_export(&export).map_err(with_its_flag)?;
     answer.coverage.notes.extend(notes(joined, args));

@@ -3,7 +3,11 @@
 use std::time::SystemTime;
 
 use tracing_tool_audit::Record;
+use tracing_tool_audit::tool_spans::{Converter, Span};
 use tracing_tool_audit::verdict::Damage;
+
+use super::Settings;
+use super::window::Window;
 
 const BATCH: usize = 1024;
 
@@ -24,6 +28,12 @@ pub(crate) struct Reading {
     pub(crate) unread: Vec<String>,
     /// Lines with no record in them.
     pub(crate) skipped: u64,
+    /// Tool spans that were not asked for.
+    pub(crate) spans_passed_over: u64,
+    /// Each `--span-field` whose source no tool span had.
+    pub(crate) unmatched_span_fields: Vec<String>,
+    /// What ClickHouse has narrowed the input to.
+    pub(crate) window: Option<Window>,
 }
 
 /// A file, a journal or standard input.
@@ -38,13 +48,16 @@ pub(crate) type HandOn = Box<dyn FnMut(Vec<Item>) -> Vec<Item>>;
 
 pub(crate) struct Found {
     pub(super) reading: Reading,
+    /// With `--spans`.
+    converter: Option<Converter>,
     batch: Vec<Item>,
     hand_on: HandOn,
 }
 
 impl Found {
-    pub(crate) fn new(hand_on: HandOn) -> Self {
-        Self { reading: Reading::default(), batch: Vec::new(), hand_on }
+    pub(crate) fn new(settings: &Settings, hand_on: HandOn) -> Self {
+        let converter = settings.spans.then(|| Converter::new(&settings.span_fields));
+        Self { reading: Reading::default(), converter, batch: Vec::new(), hand_on }
     }
 
     pub(super) fn begin(&mut self, name: &str) {
@@ -56,6 +69,26 @@ impl Found {
             input.records += 1;
         }
         self.push(if is_open { Item::Open(record) } else { Item::Closed(record) });
+    }
+
+    pub(super) fn takes_spans(&self) -> bool {
+        self.converter.is_some()
+    }
+
+    pub(super) fn span(&mut self, span: &Span<'_>) {
+        match (&mut self.converter, span.is_tool_call()) {
+            (None, is_call) => self.reading.spans_passed_over += u64::from(is_call),
+            (Some(converter), true) => {
+                let record = converter.record(span);
+                self.call(record, false);
+            }
+            // It may lie between two spans of one call.
+            (Some(converter), false) if span.parent_span_id.is_some() => {
+                let record = converter.record(span);
+                self.push(Item::Closed(record));
+            }
+            (Some(_), false) => {}
+        }
     }
 
     pub(super) fn damage(&mut self, damage: Damage) {
@@ -76,6 +109,8 @@ impl Found {
 
     pub(crate) fn finish(mut self) -> Reading {
         (self.hand_on)(self.batch);
+        let unmatched = self.converter.iter().flat_map(Converter::unmatched_fields);
+        self.reading.unmatched_span_fields = unmatched.map(ToString::to_string).collect();
         self.reading
     }
 }

@@ -2,12 +2,15 @@
 
 use anyhow::{Result, ensure};
 
+use super::otlp_traces;
+
 /// How our own lines begin.
 pub(super) const RECORD_START: &str = r#"{"run_id":"#;
 
 /// A quick test, which nearly all other text fails.
 pub(super) fn is_worth_a_look(text: &str) -> bool {
     ["tool_audit", "TOOL_AUDIT", "external_id", "run_id"].iter().any(|word| text.contains(word))
+        || otlp_traces::are_mentioned(text)
 }
 
 /// Whether the format's marker is there with its version, however a shipper has quoted it or

@@ -11,10 +11,12 @@ pub(crate) mod keys;
 mod marks;
 mod objects;
 mod otlp_json;
+mod otlp_traces;
 mod progress;
 mod search;
 mod settings;
 mod stream;
+mod window;
 
 use std::fs::{self, File};
 use std::io::{self, IsTerminal};
@@ -52,7 +54,7 @@ const JOURNAL_ENDINGS: [&str; 10] = [
 ];
 
 /// Adds the records in `paths` to the ledger. One thread parses while this one adds.
-pub(crate) fn read(paths: &[PathBuf], ledger: &mut Ledger) -> Result<Reading> {
+pub(crate) fn read(paths: &[PathBuf], settings: &Settings, ledger: &mut Ledger) -> Result<Reading> {
     let standard_input = [PathBuf::from("-")];
     let paths = if paths.is_empty() { &standard_input } else { paths };
     let (batches, received) = mpsc::sync_channel::<Vec<Item>>(4);
@@ -60,11 +62,14 @@ pub(crate) fn read(paths: &[PathBuf], ledger: &mut Ledger) -> Result<Reading> {
     std::thread::scope(|scope| {
         let reader = scope.spawn(move || {
             let progress = Progress::over(paths);
-            let mut found = Found::new(Box::new(move |batch| {
-                let _ = batches.send(batch);
-                // Freed by the thread that allocated them, which the allocator is far quicker at.
-                to_reuse.try_recv().unwrap_or_default()
-            }));
+            let mut found = Found::new(
+                settings,
+                Box::new(move |batch| {
+                    let _ = batches.send(batch);
+                    // Freed by the thread that allocated them, which the allocator is far quicker at.
+                    to_reuse.try_recv().unwrap_or_default()
+                }),
+            );
             paths.iter().try_for_each(|path| read_path(path, &progress, &mut found))?;
             Ok(found.finish())
         });

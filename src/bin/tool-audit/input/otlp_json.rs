@@ -1,6 +1,7 @@
 //! Log records as the Collector's file exporter writes them, back in the record's own form.
 
 use serde_json::{Map, Value, json};
+use tracing_tool_audit::__key_of_attribute as key_of_attribute;
 
 /// The log records of an OTLP request as plain JSON, or `None` if the object is not one.
 pub(super) fn log_records(object: &str) -> Option<Vec<String>> {
@@ -29,18 +30,9 @@ fn log_record(log: &Value) -> Value {
 
     let mut record = json!({"tool_audit": 1, "trace_id": log["traceId"], "span_id": log["spanId"], "started_at": time(log)});
     for (name, value) in attributes {
-        let key = match name.as_str() {
-            "gen_ai.tool.name" => "tool",
-            "gen_ai.tool.call.id" => "call_id",
-            "gen_ai.tool.call.arguments" => "arguments",
-            "log.record.uid" => "record_id",
-            "tool_audit.version" => "tool_audit",
-            other => match other.strip_prefix("tool_audit.") {
-                Some(key) => key,
-                None => continue,
-            },
-        };
-        record[key] = value;
+        if let Some(key) = key_of_attribute(&name) {
+            record[key] = value;
+        }
     }
     record
 }
@@ -62,7 +54,7 @@ fn any_value(value: &Value) -> Value {
     }
 }
 
-fn key_values(list: &Value) -> Map<String, Value> {
+pub(super) fn key_values(list: &Value) -> Map<String, Value> {
     items(list)
         .map(|pair| {
             (pair["key"].as_str().unwrap_or_default().to_owned(), any_value(&pair["value"]))
@@ -71,10 +63,10 @@ fn key_values(list: &Value) -> Map<String, Value> {
 }
 
 /// OTLP's JSON writes 64-bit integers as strings.
-fn integer(value: &Value) -> Option<i64> {
+pub(super) fn integer(value: &Value) -> Option<i64> {
     value.as_i64().or_else(|| value.as_str()?.parse().ok())
 }
 
-fn items(array: &Value) -> impl Iterator<Item = &Value> {
+pub(super) fn items(array: &Value) -> impl Iterator<Item = &Value> {
     array.as_array().into_iter().flatten()
 }

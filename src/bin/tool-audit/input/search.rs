@@ -4,6 +4,7 @@
 
 use anyhow::{Result, bail, ensure};
 use foldhash::HashSet;
+use tracing_tool_audit::tool_spans::may_hold_a_tool_span;
 use tracing_tool_audit::verdict::Damage;
 use tracing_tool_audit::{ParseError, Record};
 
@@ -15,7 +16,8 @@ use super::marks::{
     RECORD_START, begins_as_ours, has_marker, hides_records, is_worth_a_look, may_hold_a_record,
 };
 use super::objects::{self, Object, Objects};
-use super::otlp_json;
+use super::window::Window;
+use super::{otlp_json, otlp_traces};
 
 /// How many times a record may have been wrapped by one log shipper after another.
 const MAX_WRAPPINGS: u32 = 16;
@@ -83,6 +85,15 @@ impl<'a> Search<'a> {
         self.found.skip(u64::from(self.wrappings == 0));
     }
 
+    /// For a line that cannot be read and holds no record. With spans in it, it is damage too.
+    pub(super) fn unreadable_line(&mut self, text: &[u8], number: u64, why: &str) {
+        if self.found.takes_spans() && otlp_traces::are_in(&String::from_utf8_lossy(text)) {
+            self.damage(number, format_args!("holds spans and {why}"), "");
+        } else {
+            self.skip_line();
+        }
+    }
+
     /// `beginning` is what is left of the record.
     pub(super) fn damage(&mut self, line: u64, why: impl std::fmt::Display, beginning: &str) {
         self.results += 1;
@@ -126,7 +137,7 @@ impl<'a> Search<'a> {
         } else if hides_records(bytes) {
             self.damage(number, JOINED, &text);
         } else {
-            self.skip_line();
+            self.unreadable_line(bytes, number, "is not valid UTF-8");
         }
     }
 
@@ -140,8 +151,13 @@ impl<'a> Search<'a> {
     }
 
     fn object(&mut self, text: &str, line: u64) -> Result<()> {
+        let parsed = text.parse::<Record>();
+        if parsed.is_err() {
+            self.window(text)?;
+            self.spans(text, line);
+        }
         let before = self.results;
-        match text.parse::<Record>() {
+        match parsed {
             Ok(record) => self.record(record),
             Err(error @ ParseError::NewerVersion(_)) => bail!(error),
             Err(ParseError::Damaged) if objects::depth(text) > MAX_DEPTH => {
@@ -170,6 +186,41 @@ impl<'a> Search<'a> {
             self.damage(line, "holds a record and does not parse", text);
         }
         Ok(())
+    }
+
+    fn window(&mut self, object: &str) -> Result<()> {
+        if let Some(window) = Window::parse(object)? {
+            let known = &mut self.found.reading.window;
+            ensure!(
+                known.as_ref().is_none_or(|known| *known == window),
+                "the input holds two different windows from ClickHouse; ask about one at a time"
+            );
+            *known = Some(window);
+            self.results += 1;
+        }
+        Ok(())
+    }
+
+    fn spans(&mut self, object: &str, line: u64) {
+        let are_taken = self.found.takes_spans();
+        if !otlp_traces::are_in(object) || !are_taken && !may_hold_a_tool_span(object) {
+            return;
+        }
+        let Ok(json) = serde_json::from_str(object) else {
+            if are_taken {
+                self.damage(line, "holds spans and does not parse", "");
+            }
+            return;
+        };
+        otlp_traces::each_span(&json, &mut |span| {
+            let has_ids = !span.trace_id.is_empty() && !span.span_id.is_empty();
+            if has_ids || !are_taken {
+                self.results += u64::from(are_taken && span.is_tool_call());
+                self.found.span(&span);
+            } else if span.is_tool_call() {
+                self.damage(line, "a tool span with no valid trace id and span id", "");
+            }
+        });
     }
 
     /// Searches the strings and the marked objects of someone else's JSON. An unmarked object does

@@ -6,9 +6,10 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use serde::Deserialize;
 use tracing_tool_audit::live::ResolutionFile;
+use tracing_tool_audit::tool_spans::SpanField;
 use tracing_tool_audit::verdict::Rules;
 use tracing_tool_audit::{Effect, Vocabulary};
 
@@ -24,6 +25,9 @@ pub(crate) struct Settings {
     pub(crate) within: Option<Duration>,
     pub(crate) same: Vec<String>,
     pub(crate) resolutions: Option<PathBuf>,
+    pub(crate) spans: bool,
+    /// The flags' come first, and so stand before the file's.
+    pub(crate) span_fields: Vec<SpanField>,
 }
 
 #[derive(Default, Deserialize)]
@@ -36,6 +40,8 @@ struct Toml {
     within: Option<String>,
     same: Vec<String>,
     resolutions: Option<PathBuf>,
+    spans: bool,
+    span_field: Vec<String>,
 }
 
 impl Settings {
@@ -53,6 +59,8 @@ impl Settings {
             key_lifetime: flags.key_lifetime.or(file.key_lifetime),
             within: flags.within.or(file.within),
             resolutions: flags.resolutions.clone().or(file.resolutions),
+            spans: flags.spans || file.spans,
+            span_fields: [flags.span_field.clone(), file.span_fields].concat(),
         })
     }
 
@@ -64,6 +72,8 @@ impl Settings {
             let effect = effect.parse().with_context(|| format!("outcome {outcome:?}"))?;
             Ok((outcome, effect))
         };
+        let span_field =
+            |text: &String| text.parse().map_err(|why| anyhow!("span-field {text:?}: {why}"));
         let duration =
             |text: Option<String>, name| text.map(|text| duration(&text).context(name)).transpose();
         Ok(Self {
@@ -74,6 +84,8 @@ impl Settings {
             within: duration(toml.within, "within")?,
             same: toml.same,
             resolutions: toml.resolutions.map(|file| path.with_file_name("").join(file)),
+            spans: toml.spans,
+            span_fields: toml.span_field.iter().map(span_field).collect::<Result<_>>()?,
         })
     }
 

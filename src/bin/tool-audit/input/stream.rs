@@ -28,8 +28,8 @@ pub(crate) fn read(name: &str, source: impl Read, found: &mut Found) -> Result<(
                 return Ok(false);
             }
             if is_unended_and_too_long(&line) {
+                search.unreadable_line(&line, number, "is longer than 16 MiB");
                 pass_long_line(&mut lines, &mut line)?;
-                search.skip_line();
             } else if let Some(line) = containers.unwrap(without_newline(&line))? {
                 search.line(&mut objects, &line, number)?;
             }

@@ -38,6 +38,8 @@ struct ActionEntry<'a> {
     external_ids: Vec<&'a str>,
     warnings: Vec<&'static str>,
     started_at: Option<String>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    rests_on_spans: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     absence: Option<&'static str>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -137,6 +139,7 @@ fn action_entry<'a>(action: Action<'a>, answer: &Answer, view: View) -> ActionEn
         external_ids: action.external_ids(),
         warnings: action.warnings().map(|warning| warning.as_str()).collect(),
         started_at: action.started_at().map(clock),
+        rests_on_spans: action.rests_on_spans(),
         absence: action.absence().map(Absence::as_str),
         candidates: answer.is_reconciled().then(|| action.candidates()),
         resolved: Resolved::of(&answer.report, Subject::Action(action)),

@@ -97,6 +97,9 @@ pub(super) fn story(action: Action<'_>) -> String {
     if action.recorded_calls().any(|call| call.may_be_wrapper()) {
         story += "; one call encloses others of its tool, and may be only their wrapper";
     }
+    if action.rests_on_spans() {
+        story += "; this rests on spans";
+    }
     if !action.recovered_ids().is_empty() {
         story += &format!(
             "; the export shows that it made {}, so do not retry it",

@@ -1,5 +1,6 @@
 //! Tests against other programs, which `.ci/tools` installs. One that is missing is a failure.
 
+mod agents;
 mod browser;
 mod clickhouse;
 mod collector;

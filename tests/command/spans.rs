@@ -1,0 +1,240 @@
+//! Tool spans as input. tests/system has those of real libraries.
+
+use serde_json::{Value, json};
+
+use crate::run::{Folder, NIGHT};
+
+const TRACE: &str = "0af7651916cd43dd8448eb211c80319c";
+const ARGUMENTS: &str = "gen_ai.tool.call.arguments";
+const RESULT: &str = "gen_ai.tool.call.result";
+
+/// Span `id` begins at that many seconds into the night, and takes half a second.
+#[derive(Clone)]
+struct Span {
+    library: &'static str,
+    json: Value,
+}
+
+fn span(library: &'static str, id: u64, parent: u64) -> Span {
+    let start = (1_798_000_000 + id) * 1_000_000_000;
+    let json = json!({
+        "traceId": TRACE, "spanId": format!("{id:016x}"), "parentSpanId": format!("{parent:016x}"),
+        "startTimeUnixNano": start.to_string(), "endTimeUnixNano": (start + 500_000_000).to_string(),
+        "attributes": [],
+    });
+    Span { library, json }
+}
+
+fn agent(id: u64) -> Span {
+    let call = span("agent", id, 0).with("gen_ai.operation.name", "execute_tool");
+    call.with("gen_ai.tool.name", "bill").with(ARGUMENTS, r#"{"order":7}"#)
+}
+
+fn mcp(kind: u8, id: u64, parent: u64) -> Span {
+    let call = span("mcp", id, parent).with("mcp.method.name", "tools/call");
+    call.set("name", "tools/call bill").set("kind", kind)
+}
+
+fn client(id: u64, parent: u64) -> Span {
+    mcp(3, id, parent)
+}
+
+fn server(id: u64, parent: u64) -> Span {
+    mcp(2, id, parent)
+}
+
+impl Span {
+    fn with(mut self, name: &str, text: &str) -> Self {
+        let attributes = self.json["attributes"].as_array_mut().unwrap();
+        attributes.retain(|attribute| attribute["key"] != name);
+        attributes.push(json!({"key": name, "value": {"stringValue": text}}));
+        self
+    }
+
+    fn set(mut self, key: &str, value: impl Into<Value>) -> Self {
+        self.json[key] = value.into();
+        self
+    }
+
+    fn failed(self) -> Self {
+        self.set("status", json!({"code": 2}))
+    }
+
+    fn made(self, id: &str) -> Self {
+        self.with(RESULT, &json!({"id": id}).to_string())
+    }
+
+    fn resource(&self) -> Value {
+        json!({"scopeSpans": [{"scope": {"name": self.library}, "spans": [self.json]}]})
+    }
+
+    fn line(&self) -> String {
+        format!("{}\n", json!({"resourceSpans": [self.resource()]}))
+    }
+}
+
+fn lines(spans: &[Span]) -> String {
+    spans.iter().map(Span::line).collect()
+}
+
+fn record(span: u64, outcome: &str) -> String {
+    let record = json!({
+        "tool_audit": 1, "tool": "bill", "idempotency_key": "k", "outcome": outcome,
+        "trace_id": TRACE, "span_id": format!("{span:016x}"),
+    });
+    format!("{record}\n")
+}
+
+/// Each action as "at_least..at_most ids".
+#[track_caller]
+fn bounds_in(log: &str) -> Vec<String> {
+    let ran = Folder::with_log(log).run("report --json --spans --span-field external_id=result.id");
+    let told = |action: &Value| {
+        let ids = action["external_ids"].as_array().unwrap().iter();
+        let ids: String = ids.map(|id| format!(" {}", id.as_str().unwrap())).collect();
+        format!("{}..{}{ids}", action["at_least"], action["at_most"])
+    };
+    ran.json()["actions"].as_array().unwrap().iter().map(told).collect()
+}
+
+/// The order of the lines and a second delivery must change nothing.
+#[track_caller]
+fn bounds(spans: &[Span], records: &str) -> Vec<String> {
+    let backwards: String = spans.iter().rev().map(Span::line).collect();
+    let found = bounds_in(&(lines(spans) + records));
+    assert_eq!(bounds_in(&format!("{records}{backwards}{backwards}")), found);
+    found
+}
+
+#[test]
+fn the_spans_of_one_call_count_once() {
+    let through_http = [agent(1).made("a"), client(2, 1), span("http", 3, 2), server(4, 3)];
+    assert_eq!(bounds(&through_http, ""), ["1..1 a"]);
+    let again = [agent(5).made("b"), client(6, 5), server(7, 6)];
+    assert_eq!(bounds(&[&through_http[..], &again].concat(), ""), ["2..2 a b"]);
+
+    let request = |span: Span| span.with("mcp.session.id", "s").with("jsonrpc.request.id", "1");
+    let elsewhere = request(server(2, 0)).set("traceId", "1".repeat(32));
+    assert_eq!(bounds(&[request(client(1, 0)), elsewhere], ""), ["1..1"]);
+    let cut_by_a_store = agent(1).with(ARGUMENTS, r#"{"ord"#);
+    assert_eq!(bounds(&[agent(1).made("a"), cut_by_a_store], ""), ["1..1 a"]);
+}
+
+#[test]
+fn the_server_knows_best_how_a_call_ended() {
+    assert_eq!(bounds(&[agent(1).failed(), server(2, 1)], ""), ["1..1"]);
+    assert_eq!(bounds(&[agent(1), server(2, 1).failed()], ""), ["0..1"]);
+    assert_eq!(bounds(&[agent(1).made("a"), server(2, 1).failed(), server(3, 1)], ""), ["1..2 a"]);
+    let told_in_the_result = agent(1).with(RESULT, r#"{"isError":true}"#);
+    assert_eq!(bounds(&[told_in_the_result, server(2, 1)], ""), ["0..1"]);
+}
+
+#[test]
+fn what_may_be_one_call_or_two_is_no_duplicate() {
+    assert_eq!(bounds(&[agent(1), server(2, 1), server(3, 1)], ""), ["1..2"]);
+    assert_eq!(
+        bounds(&[agent(1), agent(2).set("parentSpanId", format!("{:016x}", 1))], ""),
+        ["1..2"]
+    );
+    let began = agent(1).json["startTimeUnixNano"].clone();
+    let orphan =
+        server(3, 2).with(ARGUMENTS, r#"{"order":7}"#).set("startTimeUnixNano", began.clone());
+    assert_eq!(bounds(&[agent(1), orphan], ""), ["1..2"]);
+    assert_eq!(bounds(&[agent(1), agent(2).set("startTimeUnixNano", began)], ""), ["2..2"]);
+    for unseen in ["__REDACTED__", r#"{"order":{"id":"#] {
+        let spans = [1, 2].map(|id| agent(id).with(ARGUMENTS, unseen));
+        assert_eq!(bounds(&spans, ""), ["1..1", "1..1"]);
+    }
+    assert_eq!(bounds(&[client(1, 2), server(2, 1)], "").len(), 2, "a circle loses no call");
+}
+
+#[test]
+fn a_record_stands_for_the_spans_of_its_call() {
+    assert_eq!(bounds(&[agent(1)], &record(1, "timeout")), ["0..1"]);
+    assert_eq!(bounds(&[agent(1), span("rust", 2, 1)], &record(2, "rejected")), ["0..0"]);
+    assert_eq!(bounds(&[client(2, 1), server(3, 2)], &record(1, "created")), ["1..1"]);
+    assert_eq!(bounds(&[server(2, 1).failed(), server(3, 1)], &record(1, "created")), ["1..2"]);
+    assert_eq!(bounds(&[server(2, 1)], &record(1, "rejected")), ["0..1"]);
+}
+
+#[test]
+fn a_call_that_was_put_off_may_have_acted_and_one_that_was_not_valid_did_not() {
+    let deferred = agent(1).with("pydantic_ai.tool.deferral.name", "ApprovalRequired");
+    assert_eq!(bounds(&[deferred], ""), ["0..1"]);
+    let invalid = agent(1).failed().with("pydantic_ai.tool.failure_stage", "validation");
+    assert_eq!(bounds(&[invalid], ""), ["0..0"]);
+    assert_eq!(bounds(&[agent(1).with("error.type", "tool_error")], ""), ["0..1"]);
+}
+
+#[test]
+fn tempo_s_answers_read_as_the_collector_s_do() {
+    let in_tempo =
+        (agent(1).set("traceId", "CvdlGRbNQ92ESOshHIAxnA==").set("spanId", "AAAAAAAAAAE="))
+            .set("status", json!({"code": "STATUS_CODE_ERROR"}))
+            .resource();
+    let old = in_tempo.to_string().replace("scopeSpans", "instrumentationLibrarySpans");
+    let v2 = json!({"trace": {"resourceSpans": [in_tempo]}});
+    let shipped = json!({"message": v2.to_string()});
+    for form in
+        [json!({"batches": [in_tempo]}).to_string(), format!("{v2:#}"), old, shipped.to_string()]
+    {
+        assert_eq!(bounds_in(&form), ["0..1"], "{form}");
+        assert_eq!(bounds_in(&format!("{form}\n{}", agent(1).failed().line())), ["0..1"], "{form}");
+    }
+}
+
+#[test]
+fn the_answer_says_which_spans_it_passed_over_and_what_rests_on_the_others() {
+    let folder = Folder::with_log(lines(&[agent(1), agent(2), server(3, 0), span("http", 4, 3)]))
+        .with("night", NIGHT);
+    folder.run("report").assert_refused("passing over 3 tool spans");
+    assert!(folder.run("report log night").stdout.contains("passing over 3 tool spans"));
+
+    let ran = folder.run("report log night --spans --span-field node=step");
+    let said = ran.stdout.split_whitespace().collect::<Vec<_>>().join(" ");
+    for words in
+        ["evidence for 2 actions", "this rests on spans", "among 1 span", "matches no span"]
+    {
+        assert!(said.contains(words), "{words}: {said}");
+    }
+    let answer = folder.run("report log night --spans --json").json();
+    for action in answer["actions"].as_array().unwrap() {
+        assert_eq!(action["rests_on_spans"] == true, action["run_id"] == TRACE, "{action}");
+    }
+}
+
+#[test]
+fn fields_come_from_flags_and_settings_and_only_secrets_and_results_are_left_out() {
+    let call = (agent(1).with(ARGUMENTS, r#"{"keys":["k-1"],"password":"hunter2"}"#))
+        .with(RESULT, r#"{"content":[{"text":"{\"id\":12345678901234567890123}"}],"to":"Ann"}"#)
+        .with("app.try", "1")
+        .set("status", json!({"code": 2, "message": "no luck with token=hunter2"}));
+    let settings = r#"spans = true
+        span-field = ["external_id=result.content.0.text.id", "idempotency_key=app.try", "attempt=app.try"]"#;
+    let folder =
+        Folder::with_log(call.line()).with("settings", settings).with("bad", "span-field = ['id']");
+    let ran = folder
+        .run("show bill --json --config settings --span-field idempotency_key=arguments.keys.0");
+    let record = &ran.json()["actions"][0]["records"][0];
+    assert_eq!(record["external_id"], "12345678901234567890123");
+    assert_eq!([&record["idempotency_key"], &record["run_id"]], ["k-1", TRACE]);
+    assert_eq!([&record["attempt"], &record["duration_ms"]], [1, 500]);
+    assert!(!ran.stdout.contains("hunter2") && !ran.stdout.contains("Ann"), "{ran:?}");
+    folder.run("report --span-field id=result.id").assert_refused("expected one of run_id");
+    folder.run("report --config bad").assert_refused("expected KEY=SOURCE");
+}
+
+#[test]
+fn spans_that_cannot_be_read_are_damage_once_they_are_asked_for() {
+    let line = agent(2).line();
+    let too_long = agent(2).with(RESULT, &"x".repeat(17 << 20)).line();
+    let mut not_text = line.clone().into_bytes();
+    not_text[line.find("bill").unwrap()] = 0xff;
+    let torn = format!("{}\n", &line[..line.len() / 2]);
+    for bad in [torn.into(), agent(2).set("spanId", "2").line().into(), too_long.into(), not_text] {
+        let folder = Folder::with_log([bad, record(9, "created").into()].concat());
+        let ran = folder.run("report --json --spans");
+        assert_eq!((ran.status, &ran.json()["summary"]["damaged"]), (1, &json!(1)));
+        assert_eq!(folder.run("report").status, 0);
+    }
+}
