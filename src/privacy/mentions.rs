@@ -163,10 +163,7 @@ impl<'a> Mentions<'a> {
                     separate(out);
                     let key = key.text();
                     // A map may go by addresses. A short value says nothing of a key that is like it.
-                    json::quote(
-                        out,
-                        &if key.len() < LONG { key.clone() } else { self.in_text(&key) },
-                    );
+                    json::quote(out, &self.in_text(&key, LONG));
                     out.push(':');
                     match self.pseudonyms.names.has_within(name, &key) {
                         true => self.replace(out, scanner.value()?),
@@ -183,7 +180,7 @@ impl<'a> Mentions<'a> {
                 })?;
                 out.push(']');
             }
-            b'"' => json::quote(out, &self.in_text(&scanner.string()?.text())),
+            b'"' => json::quote(out, &self.in_text(&scanner.string()?.text(), 1)),
             _ => match scanner.value()? {
                 number if is_number(number) && self.values.contains_key(number) => {
                     self.replace(out, number)?;
@@ -201,13 +198,13 @@ impl<'a> Mentions<'a> {
     }
 
     /// A mention in other letter case gets a pseudonym of its own, so texts that differed still do.
-    fn in_text<'t>(&self, text: &'t str) -> Cow<'t, str> {
+    fn in_text<'t>(&self, text: &'t str, shortest: usize) -> Cow<'t, str> {
         let (mut out, mut copied, mut from) = (String::new(), 0, 0);
         while let Some(found) = self.finder.find(Input::new(text).range(from..)) {
             let (before, after) = (&text[..found.start()], &text[found.end()..]);
             let is_in_word =
                 before.ends_with(char::is_alphanumeric) || after.starts_with(char::is_alphanumeric);
-            if found.len() < LONG && is_in_word {
+            if found.len() < shortest || (found.len() < LONG && is_in_word) {
                 from = found.start() + 1;
                 continue;
             }

@@ -205,3 +205,14 @@ fn reconcile_checks_a_value_only_under_its_key() {
         assert_eq!(ran.stderr.contains(&note), unchecked.is_some(), "{ran:?}");
     }
 }
+
+#[test]
+fn a_short_value_changes_no_name() {
+    let record = only(records_of(under(0), || {
+        tool_call!(arguments = r#"{"email":["read","id"],"order_id":7}"#, read_only = true);
+    }));
+    assert_eq!(
+        (&record["arguments"]["order_id"], &record["fields"]),
+        (&json!(7), &json!({"read_only": true}))
+    );
+}

@@ -19,7 +19,6 @@ impl Sealed {
         let public = folder.run("seal --new-key key").stdout;
         let sealed = Self(folder.with("public", public));
         fs::create_dir(sealed.path("journal")).unwrap();
-        sealed.append("journal/recovery.lock", "");
         sealed
     }
 

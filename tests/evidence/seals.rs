@@ -218,3 +218,10 @@ fn one_sealer_runs_at_a_time_and_readers_pass_its_files_by() {
     let after = journal.0.run("report journal");
     assert_eq!((after.stdout, after.stderr), (before.stdout, before.stderr));
 }
+
+#[test]
+fn a_directory_whose_service_has_not_started_is_sealed_again_and_again() {
+    let journal = Sealed::empty();
+    assert_eq!([journal.seal().status, journal.seal().status], [0, 0]);
+    journal.expect("--anchor anchors", 0, "signed seals 1 to 2");
+}

@@ -1,26 +1,15 @@
 use anyhow::{Result, ensure};
 use tracing_tool_audit::ErrorKind;
-use tracing_tool_audit::journal::Reader;
 use tracing_tool_audit::otlp::{Builder, Counters, Forwarder};
 
 use super::Status;
 use crate::args::ForwardArgs;
-use crate::render;
+use crate::{input, render};
 
 pub(super) fn run(args: &ForwardArgs) -> Result<Status> {
-    // An empty directory may be one whose service has not started yet.
-    let names: Vec<_> = std::fs::read_dir(&args.dir)
-        .into_iter()
-        .flatten()
-        .flatten()
-        .map(|entry| entry.file_name())
-        .collect();
-    let is_journal = names
-        .iter()
-        .filter_map(|name| name.to_str())
-        .any(|name| name == "recovery.lock" || Reader::is_segment(name));
+    // The forwarder itself says why a directory cannot be read.
     ensure!(
-        is_journal || names.is_empty() || !args.once,
+        !args.once || input::may_be_journal(&args.dir).unwrap_or(true),
         "{} is not a journal's directory",
         args.dir.display()
     );

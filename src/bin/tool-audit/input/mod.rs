@@ -164,8 +164,9 @@ fn is_journal_s_own(name: &str) -> bool {
 /// An empty directory may be one whose service has not started yet.
 pub(crate) fn may_be_journal(dir: &Path) -> Result<bool> {
     let names = files_in(dir)?;
-    Ok(names.is_empty()
-        || names.iter().any(|name| name == "recovery.lock" || Reader::is_segment(name)))
+    let is_sign =
+        |name: &str| matches!(name, "recovery.lock" | "sealer.lock") || Reader::is_segment(name);
+    Ok(names.is_empty() || names.iter().any(|name| is_sign(name)))
 }
 
 /// What a journal's directory holds beside the journal.
