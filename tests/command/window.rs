@@ -30,9 +30,11 @@ fn it_may_come_in_one_of_clickhouse_s_json_formats() {
 fn a_question_that_reaches_beyond_the_window_is_refused() {
     let folder = Folder::with_log(WINDOW)
         .with("other", WINDOW.replace("billing.*", "mail.*"))
+        .with("torn", WINDOW.replace(r#"n":"1h"}"#, ""))
         .with("newer", WINDOW.replace(r#"_window":"1""#, r#"_window":"2""#));
     folder.run("report --since 2026-12-25T02:00Z").assert_refused("have to lie within the window");
     folder.run("report --tool mail.send").assert_refused("--tool matches no record");
     folder.run("report log other").assert_refused("two different windows");
+    folder.run("report torn").assert_refused("cannot read the window");
     folder.run("report newer").assert_refused("upgrade tool-audit");
 }

@@ -33,8 +33,10 @@ pub(super) fn each_span(json: &Value, visit: &mut dyn FnMut(Span<'_>)) {
     for scope in items(scopes) {
         let library = scope.get("scope").unwrap_or(&scope["instrumentationLibrary"]);
         for span in items(&scope["spans"]) {
-            let is = |value: &Value, number: u8, name: &str| *value == number || *value == name;
-            let status = &span["status"];
+            let (status, code) = (&span["status"], &span["status"]["code"]);
+            // A status that cannot be read is no sign that the call acted.
+            let has_no_error =
+                code.is_null() || is(code, 0, "STATUS_CODE_UNSET") || is(code, 1, "STATUS_CODE_OK");
             visit(Span {
                 trace_id: id(&span["traceId"], 16).unwrap_or_default(),
                 span_id: id(&span["spanId"], 8).unwrap_or_default(),
@@ -49,12 +51,17 @@ pub(super) fn each_span(json: &Value, visit: &mut dyn FnMut(Span<'_>)) {
                 service_name: resource.get("service.name").and_then(Value::as_str),
                 start_unix_nanos: integer(&span["startTimeUnixNano"]).filter(|&time| time > 0),
                 end_unix_nanos: integer(&span["endTimeUnixNano"]).filter(|&time| time > 0),
-                error: is(&status["code"], 2, "STATUS_CODE_ERROR")
-                    .then(|| status["message"].as_str().unwrap_or_default()),
+                error: (!has_no_error).then(|| status["message"].as_str().unwrap_or_default()),
                 attributes: key_values(&span["attributes"]),
             });
         }
     }
+}
+
+/// Whether it is this value of an enum, by its number or its name.
+fn is(value: &Value, number: u8, name: &str) -> bool {
+    let own = value.as_f64().or_else(|| value.as_str()?.parse().ok());
+    own == Some(number.into()) || *value == name
 }
 
 /// In hexadecimal. All zeros is no id.

@@ -11,7 +11,7 @@ use serde::Deserialize;
 use crate::args::duration;
 
 /// The line's key, whose value is the version of its form.
-const MARK: &str = "tool_audit_window";
+const MARK: &str = r#""tool_audit_window""#;
 
 #[derive(PartialEq)]
 pub(crate) struct Window {
@@ -33,11 +33,12 @@ struct Line {
 impl Window {
     /// `None` for any other object.
     pub(super) fn parse(object: &str) -> Result<Option<Self>> {
-        let line = object.contains(MARK).then(|| serde_json::from_str::<Line>(object).ok());
-        let Some(Line { tool_audit_window: version, since, until, tool, margin }) = line.flatten()
-        else {
+        if !object.contains(MARK) {
             return Ok(None);
-        };
+        }
+        // Without this line, the margin's actions would get answers on a part of their records.
+        let Line { tool_audit_window: version, since, until, tool, margin } =
+            serde_json::from_str(object).context("cannot read the window from ClickHouse")?;
         ensure!(
             version == "1",
             "found a window of version {version:?}, expected 1: upgrade tool-audit"
