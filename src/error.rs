@@ -30,6 +30,8 @@ pub enum ErrorKind {
     Journal,
     /// Records have not reached the Collector.
     Delivery,
+    /// A resolution was refused.
+    Resolution,
 }
 
 impl Error {

@@ -30,6 +30,8 @@
 //! | Keep them through a crash | [`Journal`] |
 //! | Keep personal values out of them | [`Pseudonyms`] |
 //! | Know that they arrive | [`Handle`] |
+//! | Ask before acting | [`History::claim`] |
+//! | Raise the alarm at once | [`live::Watch`] |
 //! | Count what happened | [`verdict`] |
 //! | Reach a Collector | The modules of the features `otlp` (no loss) and `otel-0-33` |
 
@@ -69,6 +71,7 @@ pub use journal::Journal;
 pub use layer::{
     AuditLayer, Counters, Handle, KeepToolCalls, Key, Mapping, keep_tool_calls, layer,
 };
+pub use live::history::{Claim, Earlier, History, Seen};
 #[cfg(feature = "otlp")]
 #[doc(hidden)]
 pub use log_shape::key_of_attribute as __key_of_attribute;
@@ -92,6 +95,8 @@ mod manual {
     struct Evidence;
     #[doc = include_str!("../docs/resolving.md")]
     struct Resolving;
+    #[doc = include_str!("../docs/claims.md")]
+    struct Claims;
     #[cfg(feature = "otlp")]
     #[doc = include_str!("../docs/opentelemetry.md")]
     struct OpenTelemetry;

@@ -43,3 +43,12 @@ fn the_killed_worker_s_call_is_open_and_then_interrupted() {
     assert_eq!(outcomes, [None, Some("interrupted"), Some("interrupted")]);
     assert!(stdout.contains("its record is in a segment"));
 }
+
+#[test]
+fn a_restarted_worker_bills_twice_unless_it_claims() {
+    let (stdout, _) = succeed(&mut example("claims"));
+    let held: Vec<_> =
+        stdout.lines().filter_map(|line| line.strip_prefix("  Billing holds: ")).collect();
+    assert_eq!(held, ["order-1, order-2, order-1, order-2, order-3", "order-1, order-2, order-3"]);
+    assert!(stdout.contains("order-2: done before, as inv-2"), "{stdout}");
+}

@@ -1,16 +1,30 @@
-//! `cargo run --release -p benches [instructions] [time] [report] [forward] [verify]`; all by default.
+//! `cargo run --release -p benches [NAME…]`, with the names of [`BENCHMARKS`]; all by default.
 //!
 //! Each figure is measured in a process of its own, beside its peer in the same run.
 
 mod forward;
 mod instructions;
+mod live;
 mod process;
+mod reconcile;
 mod report;
 mod subjects;
 mod time;
 mod verify;
 
 use anyhow::{Result, bail};
+
+type Benchmark = fn() -> Result<()>;
+
+const BENCHMARKS: [(&str, Benchmark); 7] = [
+    ("instructions", instructions::run),
+    ("time", time::run),
+    ("report", report::run),
+    ("reconcile", reconcile::run),
+    ("live", live::run),
+    ("forward", forward::run),
+    ("verify", verify::run),
+];
 
 fn main() -> Result<()> {
     let arguments: Vec<_> = std::env::args().skip(1).collect();
@@ -19,18 +33,15 @@ fn main() -> Result<()> {
         ["--time", subject, threads, calls] => {
             time::child(subject, threads.parse()?, calls.parse()?)
         }
-        [] => ["instructions", "time", "report", "forward", "verify"].into_iter().try_for_each(run),
+        ["--claims", dir] => live::child(dir),
+        [] => BENCHMARKS.iter().try_for_each(|(_, run)| run()),
         ref names => names.iter().copied().try_for_each(run),
     }
 }
 
 fn run(name: &str) -> Result<()> {
-    match name {
-        "instructions" => instructions::run(),
-        "time" => time::run(),
-        "report" => report::run(),
-        "forward" => forward::run(),
-        "verify" => verify::run(),
-        _ => bail!("found {name:?}, expected instructions, time, report, forward or verify"),
+    match BENCHMARKS.iter().find(|(known, _)| *known == name) {
+        Some((_, run)) => run(),
+        None => bail!("found {name:?}, expected one of {:?}", BENCHMARKS.map(|(name, _)| name)),
     }
 }

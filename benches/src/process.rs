@@ -52,7 +52,12 @@ pub(crate) fn usage(
     let began = Instant::now();
     let output = command.output().context("cannot run GNU time")?;
     let (seconds, stderr) = (began.elapsed().as_secs_f64(), String::from_utf8(output.stderr)?);
-    let peak_kib: f64 = stderr.trim().parse().with_context(|| format!("{command:?}: {stderr}"))?;
+    let peak_kib: f64 = stderr
+        .lines()
+        .last()
+        .unwrap_or_default()
+        .parse()
+        .with_context(|| format!("{command:?}: {stderr}"))?;
     Ok(Usage { seconds, peak_mib: peak_kib / 1024.0, stdout: String::from_utf8(output.stdout)? })
 }
 

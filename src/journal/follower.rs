@@ -4,7 +4,7 @@
 //! [`next_line`](Follower::next_line) then gives the lines up to there. With nothing new, a look
 //! costs one listing and one `stat` for each segment.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::fs::Metadata;
 use std::time::SystemTime;
 
@@ -81,24 +81,44 @@ impl Follower {
 
     /// Takes note of all that the segments hold now.
     pub(crate) fn look(&mut self) -> Result<Vec<Change>, Error> {
-        (self.pending, self.lines) = (VecDeque::new(), None);
         for name in self.dir.list()?.segments {
             self.segments.entry(name).or_default();
         }
+        self.look_at(self.segments.keys().cloned().collect())
+    }
+
+    /// The same for the last segment of each of these writers, when no file has come or gone.
+    pub(crate) fn look_at_last_of(
+        &mut self,
+        writers: &BTreeSet<String>,
+    ) -> Result<Vec<Change>, Error> {
+        let last_of = |writer: &String| {
+            let (last, _) = self
+                .segments
+                .range(..=SegmentName { writer: writer.clone(), number: u32::MAX })
+                .next_back()?;
+            (last.writer == *writer).then(|| last.clone())
+        };
+        self.look_at(writers.iter().filter_map(last_of).collect())
+    }
+
+    fn look_at(&mut self, names: Vec<SegmentName>) -> Result<Vec<Change>, Error> {
+        (self.pending, self.lines) = (VecDeque::new(), None);
         // All that can fail comes first, so that no change is made and left unsaid.
         let mut files = Vec::new();
-        for name in self.segments.keys() {
+        for name in &names {
             let path = self.dir.segment(name);
             files.push(if_present(path.metadata(), "look at", &path)?);
         }
         let mut changes = Vec::new();
-        for ((name, followed), file) in self.segments.iter_mut().zip(&files) {
+        for (name, file) in names.into_iter().zip(&files) {
+            let Some(followed) = self.segments.get_mut(&name) else { continue };
             let had_unread = followed.position.offset < followed.end;
-            if let Some(kind) = followed.update(&self.dir, name, file.as_ref()) {
+            if let Some(kind) = followed.update(&self.dir, &name, file.as_ref()) {
                 changes.push(Change { segment: name.clone(), kind, had_unread });
             }
             if followed.position.offset < followed.end {
-                self.pending.push_back(name.clone());
+                self.pending.push_back(name);
             }
         }
         for removed in changes.iter().filter(|change| change.kind == ChangeKind::Removed) {

@@ -19,6 +19,7 @@
 //! `exec`.
 
 mod builder;
+pub(crate) mod feed;
 pub(crate) mod files;
 #[cfg_attr(not(feature = "otlp"), allow(dead_code))]
 pub(crate) mod follower;

@@ -2,6 +2,7 @@
 
 mod builder;
 mod call;
+mod claims;
 mod delivery;
 mod fields;
 mod hidden;

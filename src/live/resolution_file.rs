@@ -1,6 +1,8 @@
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use crate::Error;
 use crate::error::AtPath;
@@ -21,6 +23,13 @@ pub struct ResolutionFile {
 pub(super) struct Contents {
     pub(super) resolutions: Vec<Resolution>,
     pub(super) damage: Vec<Damage>,
+}
+
+impl Contents {
+    pub(super) fn add_to(self, ledger: &mut Ledger) {
+        self.resolutions.into_iter().for_each(|resolution| ledger.add_resolution(resolution));
+        self.damage.into_iter().for_each(|damage| ledger.add_damage(damage));
+    }
 }
 
 impl ResolutionFile {
@@ -45,10 +54,7 @@ impl ResolutionFile {
     ///
     /// If it cannot be read, or has a line of a later format version.
     pub fn read_into(&self, ledger: &mut Ledger) -> Result<(), Error> {
-        let Contents { resolutions, damage } = self.read()?;
-        resolutions.into_iter().for_each(|resolution| ledger.add_resolution(resolution));
-        damage.into_iter().for_each(|damage| ledger.add_damage(damage));
-        Ok(())
+        self.read().map(|contents| contents.add_to(ledger))
     }
 
     /// Appends a resolution, and returns once that is on the disk.
@@ -77,7 +83,7 @@ impl ResolutionFile {
         dir.sync()
     }
 
-    pub(super) fn read(&self) -> Result<Contents, Error> {
+    fn read(&self) -> Result<Contents, Error> {
         let mut contents = Contents::default();
         let Some(file) = if_present(open_to_read(&self.path), "open", &self.path)? else {
             return Ok(contents);
@@ -98,6 +104,57 @@ impl ResolutionFile {
             }
         }
         Ok(contents)
+    }
+}
+
+/// A file that is read again whenever it has changed.
+pub(super) struct Followed {
+    file: ResolutionFile,
+    /// Its length and time when it was read.
+    stamp: Option<(u64, Option<SystemTime>)>,
+    /// By the key of their action. Those about anything else are under `None`.
+    resolutions: BTreeMap<Option<String>, Vec<Resolution>>,
+    damage: Vec<Damage>,
+}
+
+impl Followed {
+    pub(super) fn new(file: ResolutionFile) -> Self {
+        Self { file, stamp: None, resolutions: BTreeMap::new(), damage: Vec::new() }
+    }
+
+    /// If the file has changed, its damaged lines that are new.
+    pub(super) fn refresh(&mut self) -> Result<Option<Vec<Damage>>, Error> {
+        let path = self.file.path();
+        let stamp = if_present(path.metadata(), "look at", path)?
+            .map(|file| (file.len(), file.modified().ok()));
+        if stamp == self.stamp {
+            return Ok(None);
+        }
+        let Contents { resolutions, damage } = self.file.read()?;
+        self.resolutions.clear();
+        for resolution in resolutions {
+            self.resolutions
+                .entry(resolution.key().map(str::to_owned))
+                .or_default()
+                .push(resolution);
+        }
+        let new = damage.iter().filter(|line| !self.damage.contains(line)).cloned().collect();
+        (self.stamp, self.damage) = (stamp, damage);
+        Ok(Some(new))
+    }
+
+    pub(super) fn resolutions(&self) -> impl Iterator<Item = &Resolution> {
+        self.resolutions.values().flatten()
+    }
+
+    /// What can bear on the actions with this key.
+    pub(super) fn about(&self, key: &str) -> Contents {
+        let under = |key: Option<String>| self.resolutions.get(&key).into_iter().flatten();
+        let of_damage = under(None).filter(|resolution| resolution.is_about_damage());
+        Contents {
+            resolutions: under(Some(key.to_owned())).chain(of_damage).cloned().collect(),
+            damage: self.damage.clone(),
+        }
     }
 }
 

@@ -128,14 +128,51 @@ impl Attempts {
         self.span_of(self.made.fetch_add(1, Relaxed).saturating_add(1))
     }
 
-    pub(crate) fn span_of(&self, attempt: u64) -> Span {
-        let span = crate::tool_call!(
-            tool = self.tool,
-            idempotency_key = self.idempotency_key,
+    pub(crate) fn tool(&self) -> &str {
+        &self.tool
+    }
+
+    pub(crate) fn key(&self) -> Option<&str> {
+        self.idempotency_key.as_deref()
+    }
+
+    /// Before redaction.
+    pub(crate) fn arguments_json(&self) -> Result<Option<&str>, &String> {
+        self.arguments.as_ref().map(Result::as_deref).transpose()
+    }
+
+    /// The span of an attempt that a claim has numbered. Later ones count on from it.
+    pub(crate) fn claimed_span(&self, attempt: u64) -> Span {
+        self.made.fetch_max(attempt, Relaxed);
+        self.span_of(attempt)
+    }
+
+    /// A span that has its outcome from the start.
+    pub(crate) fn ended_span(
+        &self,
+        attempt: u64,
+        outcome: &str,
+        external_id: Option<&str>,
+    ) -> Span {
+        let Self { tool, idempotency_key, run_id, node, .. } = self;
+        self.with_arguments(crate::tool_call!(
+            tool,
+            idempotency_key,
             attempt,
-            run_id = self.run_id,
-            node = self.node,
-        );
+            run_id,
+            node,
+            outcome,
+            external_id
+        ))
+    }
+
+    fn span_of(&self, attempt: u64) -> Span {
+        let Self { tool, idempotency_key, run_id, node, .. } = self;
+        self.with_arguments(crate::tool_call!(tool, idempotency_key, attempt, run_id, node))
+    }
+
+    #[inline]
+    fn with_arguments(&self, span: Span) -> Span {
         if let Some(arguments) = &self.arguments {
             set(&span, Key::Arguments, arguments);
         }

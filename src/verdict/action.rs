@@ -139,7 +139,7 @@ impl<'a> Action<'a> {
     }
 
     /// The ids that it is known to have made, by its records or by a resolution.
-    pub(super) fn done_ids(self) -> impl Iterator<Item = &'a str> {
+    pub(crate) fn done_ids(self) -> impl Iterator<Item = &'a str> {
         self.ids_made_by_its_calls().chain(self.looked_up_ids().iter().map(String::as_str))
     }
 
@@ -165,6 +165,17 @@ impl<'a> Action<'a> {
     pub(super) fn unresolved_bounds(self) -> (u64, u64) {
         self.resolved()
             .map_or((self.at_least(), self.at_most()), |resolved| resolved.unresolved_bounds)
+    }
+
+    /// The highest number of an attempt that was really made, or 0.
+    pub(crate) fn last_attempt(self) -> u64 {
+        let made = self.recorded_calls().filter(|call| !call.answers_a_claim());
+        made.filter_map(Call::attempt).max().unwrap_or(0)
+    }
+
+    /// How many records, spans apart, were added to the ledger before its first.
+    pub(crate) fn place_in_ledger(self) -> usize {
+        self.report.order[self.judged.start as usize] as usize
     }
 
     fn rows(self) -> impl ExactSizeIterator<Item = &'a Row> + DoubleEndedIterator + Clone {
@@ -239,6 +250,10 @@ impl<'a> Call<'a> {
     /// Such a call counts toward [`at_most`](Action::at_most).
     pub fn may_be_wrapper(self) -> bool {
         self.row.may_be_wrapper
+    }
+
+    pub(crate) fn answers_a_claim(self) -> bool {
+        self.row.answers_a_claim
     }
 
     /// Whether the tool is read-only, by the record or by the rules.

@@ -65,7 +65,7 @@ impl Damage {
     }
 
     /// A record for the call, which may have done anything, if it is known whose it is.
-    pub(super) fn stand_in(&self) -> Option<Record> {
+    pub(crate) fn stand_in(&self) -> Option<Record> {
         let (tool, key) = self.action.as_ref()?;
         Some(
             Record::builder()

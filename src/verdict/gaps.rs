@@ -20,6 +20,14 @@ pub struct Gap {
 }
 
 impl Gap {
+    pub(crate) fn new(
+        writer: &str,
+        sequences: RangeInclusive<u64>,
+        between: [Option<Micros>; 2],
+    ) -> Self {
+        Self { writer: writer.to_owned(), sequences, between }
+    }
+
     /// The writer's id, which is the first part of a `record_id`.
     pub fn writer(&self) -> &str {
         &self.writer
@@ -59,11 +67,9 @@ pub(super) fn find(by_id: &[u32], rows: &[Row], store: &Store) -> (Vec<Gap>, u64
             if let Some((last, next)) = { before.id.sequence }.zip(after.id.sequence)
                 && next.get() - last.get() > 1
             {
-                gaps.push(Gap {
-                    writer: store.symbol(after.id.writer).unwrap_or_default().to_owned(),
-                    sequences: last.get() + 1..=next.get() - 1,
-                    between: [before, after].map(|row| Micros::new(row.started_at.get()?)),
-                });
+                let writer = store.symbol(after.id.writer).unwrap_or_default();
+                let between = [before, after].map(|row| Micros::new(row.started_at.get()?));
+                gaps.push(Gap::new(writer, last.get() + 1..=next.get() - 1, between));
             }
         }
     }

@@ -16,7 +16,7 @@ use super::spans::Spans;
 use super::{Damage, Report, Resolution, Rules, copies, gaps, lookalikes};
 use crate::privacy::{Pseudonyms, may_hide_a_difference};
 use crate::record::{CUT_PREFIX, Micros, split_id};
-use crate::{Effect, Record, json};
+use crate::{Effect, Record};
 
 /// Collects records, in any order, to be judged together.
 ///
@@ -186,11 +186,9 @@ impl Ledger {
             return None;
         }
         let mut members = Vec::new();
-        for (name, seen) in self.rules.same.iter().zip(&mut self.same_seen) {
-            if let Some(value) = record.arguments().and_then(|all| json::member(all, name)) {
-                members.push((name.as_str(), value));
-                *seen = true;
-            }
+        for (member, seen) in self.rules.same_arguments(record).zip(&mut self.same_seen) {
+            *seen |= member.is_some();
+            members.extend(member);
         }
         self.some_arguments.push(fingerprint::of_members(&members).or(all));
         let hides =
@@ -199,9 +197,8 @@ impl Ledger {
     }
 
     fn is_declared_read_only(&mut self, tool: Symbol, record: &Record) -> bool {
-        let globs = &self.rules.read_only;
-        let matches = || globs.iter().any(|glob| glob.matches(record.tool().unwrap_or_default()));
-        !globs.is_empty() && *self.read_only.entry(tool).or_insert_with(matches)
+        let matches = || self.rules.is_read_only(record.tool().unwrap_or_default());
+        !self.rules.read_only.is_empty() && *self.read_only.entry(tool).or_insert_with(matches)
     }
 
     fn row_id(&mut self, id: &str) -> RowId {

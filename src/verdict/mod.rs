@@ -33,6 +33,7 @@ mod gaps;
 mod identity;
 mod kept;
 mod ledger;
+pub(crate) mod links;
 mod lookalikes;
 mod names;
 mod nesting;

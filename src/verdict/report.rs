@@ -43,6 +43,15 @@ impl Report {
         self.actions.iter().map(|judged| Action { report: self, judged })
     }
 
+    pub(crate) fn action_at(&self, place: usize) -> Action<'_> {
+        Action { report: self, judged: &self.actions[place] }
+    }
+
+    /// For a report on only some of the records, whose own gaps mean nothing.
+    pub(crate) fn with_gaps(self, gaps: Vec<Gap>) -> Self {
+        Self { gaps, ..self }
+    }
+
     /// Keeps only some actions. Each was judged on all its records, and against all the others.
     pub fn retain(&mut self, mut keep: impl FnMut(Action<'_>) -> bool) {
         let mut actions = std::mem::take(&mut self.actions);

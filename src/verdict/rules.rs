@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use wildmatch::WildMatch;
 
-use crate::Vocabulary;
+use crate::{Record, Vocabulary, json};
 
 /// What you know that the records do not. Tool names take `*` and `?` as wildcards.
 #[derive(Clone, Debug)]
@@ -100,7 +100,19 @@ impl Rules {
             .collect()
     }
 
-    pub(super) fn key_lifetime(&self, tool: &str) -> Option<Duration> {
+    pub(super) fn is_read_only(&self, tool: &str) -> bool {
+        self.read_only.iter().any(|glob| glob.matches(tool))
+    }
+
+    /// For each name that look-alikes are compared on, the record's argument of that name.
+    pub(super) fn same_arguments<'a>(
+        &'a self,
+        record: &'a Record,
+    ) -> impl Iterator<Item = Option<(&'a str, &'a str)>> {
+        self.same.iter().map(|name| Some((name.as_str(), json::member(record.arguments()?, name)?)))
+    }
+
+    pub(crate) fn key_lifetime(&self, tool: &str) -> Option<Duration> {
         self.trusted
             .iter()
             .rev()

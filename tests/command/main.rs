@@ -18,4 +18,5 @@ mod spans;
 #[path = "../support/mod.rs"]
 mod support;
 mod unread;
+mod watch;
 mod window;

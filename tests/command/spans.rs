@@ -244,3 +244,22 @@ fn spans_that_cannot_be_read_are_damage_once_they_are_asked_for() {
         assert_eq!(folder.run("report").status, 0);
     }
 }
+
+#[test]
+fn watch_counts_a_call_once_too_and_says_when_it_passes_spans_over() {
+    let call = |id: u64, invoice| {
+        [agent(id).made(invoice), client(id + 1, id), server(id + 2, id + 1)]
+            .map(|span| span.line())
+            .concat()
+    };
+    let watch =
+        |log: String, flags: &str| Folder::with_log(log).run(&format!("watch --json{flags}"));
+    let flags = " --spans --span-field external_id=result.id";
+    assert_eq!(watch(call(1, "inv-1"), flags).status, 0);
+    let twice = call(1, "inv-1") + &call(4, "inv-2");
+    assert_eq!(
+        watch(twice.clone(), flags).json()["action"]["external_ids"],
+        json!(["inv-1", "inv-2"])
+    );
+    assert_eq!(watch(twice + NIGHT, "").stderr.matches("--spans takes them").count(), 1);
+}

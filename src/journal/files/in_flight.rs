@@ -83,9 +83,16 @@ pub(crate) fn key(record: &Record) -> Option<CallKey> {
 }
 
 pub(crate) fn read(path: &Path) -> Result<OpenCalls, Error> {
-    let bytes = read_all(path)?;
+    read_holding(path, "")
+}
+
+/// Only the entries that have `text` in them.
+pub(crate) fn read_holding(path: &Path, text: &str) -> Result<OpenCalls, Error> {
+    let (bytes, finder) = (read_all(path)?, memchr::memmem::Finder::new(text));
+    let holds_text = |bytes: &&[u8]| finder.find(bytes).is_some();
+    let entries = Some(&bytes[..]).filter(holds_text).unwrap_or_default().split(|&byte| byte == 0);
     let mut calls = OpenCalls::new();
-    for entry in bytes.split(|&byte| byte == 0).filter_map(checked) {
+    for entry in entries.filter(|entry| !entry.is_empty()).filter(holds_text).filter_map(checked) {
         let (version, rest) = entry.split_once(' ').unwrap_or_default();
         if u64::from_str_radix(version, 16) != Ok(VERSION) {
             return Err(unreadable(

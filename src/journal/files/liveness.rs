@@ -47,6 +47,25 @@ pub(crate) fn lock_recovery(dir: &Directory) -> Result<File, Error> {
     wait_for(&path, || lock.try_lock()).map(|()| lock)
 }
 
+/// The lock under which one thread of one process at a time makes a claim.
+pub(crate) struct ClaimsLock(File);
+
+pub(crate) fn lock_claims(dir: &Directory) -> Result<ClaimsLock, Error> {
+    // The directory's own where there is one, since a file could be removed while it is held.
+    let file = match cfg!(unix) {
+        true => File::open(dir.path()).at("open", dir.path())?,
+        false => dir.shared_file(&dir.path().join("claims.lock"))?,
+    };
+    wait_for(dir.path(), || file.try_lock()).map(|()| ClaimsLock(file))
+}
+
+impl Drop for ClaimsLock {
+    fn drop(&mut self) {
+        // Closing would not do while a process that is being spawned has a copy of the descriptor.
+        let _ = self.0.unlock();
+    }
+}
+
 /// Tries to take a lock until that works, or for as long as anyone should hold it.
 pub(crate) fn wait_for(
     path: &Path,

@@ -31,6 +31,16 @@ pub(crate) struct Ticket {
     revision: u32,
     /// Whether the call's last entry could not be written.
     is_behind: bool,
+    /// Claims rely on its entries, so those stay even if its record is lost.
+    is_claimed: bool,
+}
+
+impl Ticket {
+    /// Says whether the journal has the call as it is now.
+    pub(crate) fn claim(&mut self) -> bool {
+        self.is_claimed = true;
+        self.first.is_some() && !self.is_behind
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -115,11 +125,16 @@ impl Cells {
         })
     }
 
-    /// Lets go of the entries of a call whose record is written, or lost.
+    /// Lets go of the entries of a call whose record is written.
     pub(super) fn close(&mut self, ticket: &mut Ticket) {
         self.set_behind(ticket, false);
         let cells = [ticket.first.take(), ticket.latest.take()];
         cells.into_iter().flatten().for_each(|cell| self.release(cell));
+    }
+
+    /// The same for a call whose record is lost.
+    pub(super) fn give_up(&mut self, ticket: &mut Ticket) {
+        if ticket.is_claimed { self.set_behind(ticket, false) } else { self.close(ticket) }
     }
 
     pub(super) fn is_empty(&self) -> bool {

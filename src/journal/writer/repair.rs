@@ -91,7 +91,7 @@ impl Writer {
         error: Error,
     ) -> Error {
         if log.backlog_bytes + line.len() > MAX_BACKLOG_BYTES {
-            lock(&self.cells).close(&mut ticket);
+            lock(&self.cells).give_up(&mut ticket);
             return error.and("too many records are waiting, so this one is lost");
         }
         // Where this fails, the entry before it stands.

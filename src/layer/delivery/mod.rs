@@ -88,6 +88,10 @@ impl Delivery {
         lock(&self.shared.outlets).clone_from(&self.outlets);
     }
 
+    pub(super) fn journals(&self) -> &[Journal] {
+        &self.journals
+    }
+
     pub(super) fn ids(&self) -> &Ids {
         &self.ids
     }

@@ -98,6 +98,18 @@ impl Resolution {
     pub fn decision(&self) -> &Decision {
         &self.decision
     }
+
+    /// The key of its action, if it is about one that has a key.
+    pub(crate) fn key(&self) -> Option<&str> {
+        match &self.target {
+            Target::Action { key, .. } => key.as_deref(),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn is_about_damage(&self) -> bool {
+        matches!(self.target, Target::Damage { .. })
+    }
 }
 
 impl Report {

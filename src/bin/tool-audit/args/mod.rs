@@ -6,6 +6,7 @@ mod question;
 mod resolve;
 mod retyped;
 mod values;
+mod watch;
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -19,6 +20,7 @@ pub(crate) use question::{Output, Question, RuleArgs, Selection};
 pub(crate) use resolve::{ResolveArgs, SubjectArgs};
 pub(crate) use retyped::Retyped;
 pub(crate) use values::duration;
+pub(crate) use watch::WatchArgs;
 
 /// Answers from tool call records: did it happen once, twice or not at all?
 #[derive(Parser)]
@@ -89,6 +91,13 @@ Examples:
   tool-audit resolve app.log --resolutions audit.resolutions --tool bill --key order-9 \\
       --undone inv-12 --by on-call --note 'refunded'")]
     Resolve(ResolveArgs),
+
+    /// Follow journals and logs, and print each finding as it appears
+    #[command(after_help = "\
+Examples:
+  tool-audit watch /var/lib/billing/audit
+  tool-audit watch app.log --fail-on duplicated,at_least_once --exec ./page-on-call")]
+    Watch(WatchArgs),
 
     /// Deliver a journal to an OpenTelemetry Collector
     #[command(after_help = "\

@@ -109,7 +109,7 @@ fn margin(reading: &Reading) -> Option<String> {
     Some(format!("no action has a call more than {margin} outside ClickHouse's window of {tool}"))
 }
 
-fn assumptions(settings: &Settings) -> Vec<String> {
+pub(super) fn assumptions(settings: &Settings) -> Vec<String> {
     let lifetime = span(settings.key_lifetime());
     let outcomes = settings
         .outcomes

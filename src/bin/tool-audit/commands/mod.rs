@@ -1,6 +1,7 @@
 //! One function for each subcommand.
 
 mod ask;
+mod exec;
 mod forward;
 mod reconcile;
 mod resolve;
@@ -8,6 +9,7 @@ mod seal;
 mod show;
 mod span_notes;
 mod verify;
+mod watch;
 
 use anyhow::Result;
 use clap::CommandFactory;
@@ -31,6 +33,7 @@ pub(crate) fn run(command: Command) -> Result<Status> {
         }
         Command::Reconcile { export, question } => reconcile::run(&export, &question),
         Command::Resolve(args) => resolve::run(args),
+        Command::Watch(args) => watch::run(args),
         Command::Forward(args) => forward::run(&args),
         Command::Seal(args) => seal::run(&args),
         Command::Verify(args) => verify::run(&args),

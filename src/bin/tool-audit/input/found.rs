@@ -18,6 +18,8 @@ pub(crate) enum Item {
     Damage(Damage),
     /// A writer that was running when its journal was opened, at this time.
     Running(String, SystemTime),
+    /// A tool span that was not asked for.
+    SpanPassedOver,
 }
 
 /// What was read, apart from the records.
@@ -51,13 +53,25 @@ pub(crate) struct Found {
     /// With `--spans`.
     converter: Option<Converter>,
     batch: Vec<Item>,
+    batch_size: usize,
     hand_on: HandOn,
 }
 
 impl Found {
     pub(crate) fn new(settings: &Settings, hand_on: HandOn) -> Self {
         let converter = settings.spans.then(|| Converter::new(&settings.span_fields));
-        Self { reading: Reading::default(), converter, batch: Vec::new(), hand_on }
+        Self {
+            reading: Reading::default(),
+            converter,
+            batch: Vec::new(),
+            batch_size: BATCH,
+            hand_on,
+        }
+    }
+
+    /// Hands each item on at once.
+    pub(super) fn one_by_one(self) -> Self {
+        Self { batch_size: 1, ..self }
     }
 
     pub(super) fn begin(&mut self, name: &str) {
@@ -77,7 +91,10 @@ impl Found {
 
     pub(super) fn span(&mut self, span: &Span<'_>) {
         match (&mut self.converter, span.is_tool_call()) {
-            (None, is_call) => self.reading.spans_passed_over += u64::from(is_call),
+            (None, true) => {
+                self.reading.spans_passed_over += 1;
+                self.push(Item::SpanPassedOver);
+            }
             (Some(converter), true) => {
                 let record = converter.record(span);
                 self.call(record, false);
@@ -87,7 +104,7 @@ impl Found {
                 let record = converter.record(span);
                 self.push(Item::Closed(record));
             }
-            (Some(_), false) => {}
+            (_, false) => {}
         }
     }
 
@@ -101,7 +118,7 @@ impl Found {
 
     pub(super) fn push(&mut self, item: Item) {
         self.batch.push(item);
-        if self.batch.len() == BATCH {
+        if self.batch.len() == self.batch_size {
             self.batch = (self.hand_on)(std::mem::take(&mut self.batch));
             self.batch.clear();
         }

@@ -3,6 +3,7 @@
 mod bytes;
 mod containers;
 mod embedded;
+mod follow;
 mod found;
 mod framed;
 mod journald;
@@ -16,6 +17,7 @@ mod progress;
 mod search;
 mod settings;
 mod stream;
+mod tail;
 mod window;
 
 use std::fs::{self, File};
@@ -31,11 +33,12 @@ use tracing_tool_audit::live::ResolutionFile;
 use tracing_tool_audit::verdict::{Damage, Ledger};
 
 pub(crate) use bytes::{MAX_LINE_BYTES, check_expansion, decoded, decompressed};
-pub(crate) use found::Reading;
+pub(crate) use follow::{Event, Logs};
+pub(crate) use found::{Item, Reading};
 pub(crate) use json::{leaves, members};
 pub(crate) use settings::Settings;
 
-use self::found::{Found, Item};
+use self::found::Found;
 use self::progress::Progress;
 use crate::text::note;
 
@@ -79,6 +82,7 @@ pub(crate) fn read(paths: &[PathBuf], settings: &Settings, ledger: &mut Ledger) 
                     Item::Closed(record) => ledger.add(record),
                     Item::Open(record) => ledger.add_open(record),
                     Item::Damage(damage) => ledger.add_damage(damage.clone()),
+                    Item::SpanPassedOver => {}
                     Item::Running(writer, read_at) => ledger.add_running_writer(writer, *read_at),
                 }
             }

@@ -7,7 +7,7 @@ use serde::{Serialize, Serializer};
 use serde_json::ser::Formatter;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
-use tracing_tool_audit::verdict::{Absence, Action, ReconciledId, Report, Subject};
+use tracing_tool_audit::verdict::{Absence, Action, Damage, Gap, ReconciledId, Report, Subject};
 
 use super::summary::{self, Total};
 use super::{View, coverage, resolving};
@@ -26,7 +26,7 @@ struct Whole<A, I> {
 }
 
 #[derive(Serialize)]
-struct ActionEntry<'a> {
+pub(super) struct ActionEntry<'a> {
     tool: Option<&'a str>,
     idempotency_key: Option<&'a str>,
     run_id: Option<&'a str>,
@@ -68,12 +68,18 @@ pub(super) fn write(out: &mut dyn Write, answer: &Answer, view: View) -> io::Res
     let whole = Whole {
         summary: summary(answer),
         coverage: coverage::json(answer),
-        actions: Streamed(answer.report.actions().map(|action| action_entry(action, answer, view))),
+        actions: Streamed(
+            answer.report.actions().map(|action| action_entry(action, &answer.report, view)),
+        ),
         ids: answer
             .is_reconciled()
             .then(|| Streamed(answer.ids().map(|id| id_entry(id, &answer.report)))),
     };
-    whole.serialize(&mut serde_json::Serializer::with_formatter(&mut *out, TerminalSafe))?;
+    write_line(out, &whole)
+}
+
+pub(super) fn write_line(out: &mut dyn Write, value: &impl Serialize) -> io::Result<()> {
+    value.serialize(&mut serde_json::Serializer::with_formatter(&mut *out, TerminalSafe))?;
     writeln!(out)
 }
 
@@ -82,25 +88,9 @@ fn summary(answer: &Answer) -> Value {
     let by_name = |totals: Vec<Total>| {
         totals.into_iter().map(|total| (total.name, total.count)).collect::<Value>()
     };
-    let with_resolutions = |mut entry: Value, subject| {
-        if let Some(Resolved { closed, resolutions }) = Resolved::of(report, subject) {
-            (entry["closed"], entry["resolutions"]) = (closed.into(), resolutions.into());
-        }
-        entry
-    };
-    let damage = report.damage().iter().take(MOST_DAMAGED_LINES).map(|damage| {
-        with_resolutions(
-            json!({"file": damage.file(), "line": damage.line(), "why": damage.why()}),
-            Subject::Damage(damage),
-        )
-    });
-    let gaps = report.gaps().iter().map(|gap| {
-        let (first, last) = gap.sequences().into_inner();
-        with_resolutions(
-            json!({"writer": gap.writer(), "first": first, "last": last}),
-            Subject::Gap(gap),
-        )
-    });
+    let damage =
+        report.damage().iter().take(MOST_DAMAGED_LINES).map(|damage| damage_entry(damage, report));
+    let gaps = report.gaps().iter().map(|gap| gap_entry(gap, report));
     let mut summary = json!({
         "needs_attention": report.needs_attention(),
         "actions": report.actions().len(),
@@ -121,7 +111,28 @@ fn summary(answer: &Answer) -> Value {
     summary
 }
 
-fn action_entry<'a>(action: Action<'a>, answer: &Answer, view: View) -> ActionEntry<'a> {
+pub(super) fn damage_entry(damage: &Damage, report: &Report) -> Value {
+    let entry = json!({"file": damage.file(), "line": damage.line(), "why": damage.why()});
+    with_resolutions(entry, report, Subject::Damage(damage))
+}
+
+pub(super) fn gap_entry(gap: &Gap, report: &Report) -> Value {
+    let (first, last) = gap.sequences().into_inner();
+    with_resolutions(
+        json!({"writer": gap.writer(), "first": first, "last": last}),
+        report,
+        Subject::Gap(gap),
+    )
+}
+
+fn with_resolutions(mut entry: Value, report: &Report, subject: Subject<'_>) -> Value {
+    if let Some(Resolved { closed, resolutions }) = Resolved::of(report, subject) {
+        (entry["closed"], entry["resolutions"]) = (closed.into(), resolutions.into());
+    }
+    entry
+}
+
+pub(super) fn action_entry<'a>(action: Action<'a>, report: &Report, view: View) -> ActionEntry<'a> {
     let records = || {
         action
             .recorded_calls()
@@ -141,8 +152,8 @@ fn action_entry<'a>(action: Action<'a>, answer: &Answer, view: View) -> ActionEn
         started_at: action.started_at().map(clock),
         rests_on_spans: action.rests_on_spans(),
         absence: action.absence().map(Absence::as_str),
-        candidates: answer.is_reconciled().then(|| action.candidates()),
-        resolved: Resolved::of(&answer.report, Subject::Action(action)),
+        candidates: (!report.reconciliations().is_empty()).then(|| action.candidates()),
+        resolved: Resolved::of(report, Subject::Action(action)),
         records: (view == View::Timelines).then(|| records().collect()),
     }
 }

@@ -1,6 +1,7 @@
 //! Answers out, as text, JSON, CSV or a page.
 
 mod advice;
+mod alarm;
 mod coverage;
 mod csv;
 mod html;
@@ -17,6 +18,7 @@ use std::io::{self, BufWriter, Write};
 
 use anyhow::{Context, Result};
 
+pub(crate) use alarm::{alarm_json, alarm_text};
 pub(crate) use html::check_may_overwrite;
 pub(crate) use manual::manual;
 pub(crate) use resolving::{flags_naming, resolved};

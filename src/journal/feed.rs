@@ -1,0 +1,137 @@
+//! All that a journal comes to hold, for those who stay with it: its calls in flight and its new lines.
+//!
+//! Ask for the calls in flight first and look second, so that a call that closes meanwhile is not
+//! missed. With nothing new, the cost does not grow with the number of finished segments.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::{Duration, Instant, SystemTime};
+
+use super::Entry;
+use super::files::{Directory, Lines, Positions, SegmentName, in_flight, liveness};
+use super::follower::{Change, Follower};
+use crate::error::AtPath;
+use crate::{Error, Record};
+
+/// A file system's clock ticks more often than this, if it has fractions of a second at all.
+const CLOCK_TICK: Duration = Duration::from_millis(50);
+/// How often finished segments are looked at, which only another program can change.
+const FULL_LOOK: Duration = Duration::from_secs(1);
+
+pub(crate) struct Feed {
+    dir: Directory,
+    follower: Follower,
+    /// The writers that were running, or had died and were not recovered, at the last listing.
+    writers: BTreeSet<String>,
+    /// The directory's time then, unless that was so recent that another change could share it.
+    listed: Option<SystemTime>,
+    /// When every segment was last looked at. `None` if that is due.
+    looked: Option<Instant>,
+    lines_read: BTreeMap<SegmentName, u64>,
+}
+
+/// A line of a segment, and where it is.
+pub(crate) struct Placed<'a> {
+    pub(crate) entry: Entry,
+    pub(crate) segment: &'a SegmentName,
+    pub(crate) offset: u64,
+}
+
+impl Feed {
+    pub(crate) fn new(dir: Directory) -> Self {
+        let follower = Follower::new(dir.clone(), &Positions::new());
+        Self {
+            dir,
+            follower,
+            writers: BTreeSet::new(),
+            listed: None,
+            looked: None,
+            lines_read: BTreeMap::new(),
+        }
+    }
+
+    pub(crate) fn dir(&self) -> &Directory {
+        &self.dir
+    }
+
+    /// The open and the interrupted calls of the writers whose entries hold `text`. Some of them
+    /// may have closed, and then have a record too.
+    pub(crate) fn in_flight(&mut self, text: &str) -> Result<Vec<Entry>, Error> {
+        self.list_if_changed()?;
+        let mut entries = Vec::new();
+        for writer in &self.writers {
+            let calls = in_flight::read_holding(&self.dir.in_flight(writer), text)?.into_values();
+            if calls.len() > 0 && liveness::is_running(&self.dir, writer)? {
+                entries.extend(calls.map(|call| Entry::Open(call.so_far())));
+            } else {
+                entries.extend(calls.map(|call| Entry::Interrupted(call.interrupted().0)));
+            }
+        }
+        Ok(entries)
+    }
+
+    /// Takes note of all that the segments hold now, for [`next_line`](Self::next_line) to give.
+    pub(crate) fn look(&mut self) -> Result<Vec<Change>, Error> {
+        self.list_if_changed()?;
+        let changes = if self.looked.is_some_and(|looked| looked.elapsed() < FULL_LOOK) {
+            self.follower.look_at_last_of(&self.writers)?
+        } else {
+            let changes = self.follower.look()?;
+            self.looked = Some(Instant::now());
+            changes
+        };
+        changes.iter().for_each(|change| _ = self.lines_read.remove(&change.segment));
+        Ok(changes)
+    }
+
+    pub(crate) fn next_line(&mut self) -> Result<Option<Placed<'_>>, Error> {
+        let next = self.follower.next_line().inspect_err(|_| self.looked = None)?;
+        let Some((segment, line)) = next else { return Ok(None) };
+        let number = match self.lines_read.get_mut(segment) {
+            Some(number) => number,
+            None => self.lines_read.entry(segment.clone()).or_default(),
+        };
+        *number += 1;
+        let entry = line.record().map_or_else(
+            |error| {
+                let text = String::from_utf8_lossy(line.bytes).into_owned();
+                Entry::Damaged { path: self.dir.segment(segment), line: *number, error, text }
+            },
+            Entry::Closed,
+        );
+        Ok(Some(Placed { entry, segment, offset: line.offset }))
+    }
+
+    /// The record that was given at this place. `None` if retention has taken its segment.
+    pub(crate) fn read_again(
+        &self,
+        segment: &SegmentName,
+        offset: u64,
+        is_it: impl Fn(&Record) -> bool,
+    ) -> Result<Option<Record>, Error> {
+        let path = self.dir.segment(segment);
+        let Some(mut lines) = Lines::open(path.clone(), offset)? else { return Ok(None) };
+        match lines.read()?.and_then(|line| line.record().ok()).filter(is_it) {
+            None => {
+                Err(super::files::unreadable(&path, "a record has been changed or cut out of it"))
+            }
+            record => Ok(record),
+        }
+    }
+
+    fn list_if_changed(&mut self) -> Result<(), Error> {
+        let path = self.dir.path();
+        let changed_at = path.metadata().and_then(|dir| dir.modified()).at("look at", path)?;
+        if self.listed != Some(changed_at) {
+            // Judged before the listing: whatever changes after that has a later time.
+            let has_fractions = changed_at
+                .duration_since(SystemTime::UNIX_EPOCH)
+                .is_ok_and(|time| time.subsec_nanos() > 0);
+            let is_past = cfg!(unix)
+                && has_fractions
+                && changed_at.elapsed().is_ok_and(|age| age > CLOCK_TICK);
+            self.writers = self.dir.list()?.unfinished;
+            (self.listed, self.looked) = (is_past.then_some(changed_at), None);
+        }
+        Ok(())
+    }
+}

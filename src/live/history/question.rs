@@ -1,0 +1,116 @@
+//! An action as its records will have it, and the opening of its call.
+
+use std::path::Path;
+
+use tracing::{Dispatch, Span};
+
+use crate::record::ending;
+use crate::{Attempts, AuditLayer, Ending, Error, ErrorKind, Journal, Key, Record, ToolCall, json};
+
+/// The layer that writes to the journal.
+pub(super) struct Recorder<'a> {
+    layer: &'a AuditLayer,
+    journal: &'a Journal,
+    /// The journal's place among the layer's.
+    index: usize,
+}
+
+/// What is asked about.
+pub(super) struct Question {
+    pub(super) tool: String,
+    pub(super) key: String,
+    /// With the arguments as they would be stored, to compare with those that were.
+    pub(super) record: Record,
+}
+
+fn refusal(attempts: &Attempts, why: &str) -> Error {
+    Error::new(ErrorKind::Setup, format!("cannot claim a call of {:?}: {why}", attempts.tool()))
+}
+
+impl Question {
+    /// With no layer, nothing says how the arguments were redacted, so they are not compared.
+    pub(super) fn new(attempts: &Attempts, recorder: Option<&Recorder<'_>>) -> Result<Self, Error> {
+        let key = attempts
+            .key()
+            .filter(|key| !key.is_empty())
+            .ok_or_else(|| refusal(attempts, "it has no idempotency key"))?;
+        let arguments = attempts
+            .arguments_json()
+            .map_err(|why| refusal(attempts, &format!("its arguments cannot be written: {why}")))?;
+        let mut record = Record::builder().tool(attempts.tool()).idempotency_key(key).build();
+        if let Some(Recorder { layer, .. }) = recorder {
+            let longest = layer.longest_uncut();
+            if [attempts.tool(), key].iter().any(|text| json::quoted(text).len() > longest) {
+                let why = format!(
+                    "a tool's name or a key of over {longest} bytes may be cut short in a record; use a hash of it"
+                );
+                return Err(refusal(attempts, &why));
+            }
+            let values = [
+                (Key::Tool, Some(attempts.tool())),
+                (Key::IdempotencyKey, Some(key)),
+                (Key::Arguments, arguments),
+            ];
+            record = layer.preview(values).unwrap_or(record);
+        }
+        let [tool, key] = [record.tool(), record.idempotency_key()]
+            .map(|text| text.unwrap_or_default().to_owned());
+        Ok(Self { tool, key, record })
+    }
+}
+
+impl<'a> Recorder<'a> {
+    pub(super) fn find(dispatch: &'a Dispatch, dir: &Path) -> Option<Self> {
+        AuditLayer::all_in(dispatch).find_map(|layer| {
+            layer.journal_in(dir).map(|(index, journal)| Self { layer, journal, index })
+        })
+    }
+
+    pub(super) fn require(
+        dispatch: &'a Dispatch,
+        dir: &Path,
+        attempts: &Attempts,
+    ) -> Result<Self, Error> {
+        Self::find(dispatch, dir).ok_or_else(|| {
+            let why = format!("no audit layer of this thread's subscriber writes to {}; add one with `layer().with_journal(…)`", dir.display());
+            refusal(attempts, &why)
+        })
+    }
+
+    /// Opens the call, and makes sure that the next claim will find it.
+    pub(super) fn open_call(
+        &self,
+        attempts: &Attempts,
+        question: &Question,
+        attempt: u64,
+    ) -> Result<Span, Error> {
+        let span = attempts.claimed_span(attempt);
+        let held = span.id().and_then(|id| self.layer.hold_claimed(&id, self.index));
+        let is_findable = held.is_some_and(|held| {
+            held.tool() == question.record.tool() && held.idempotency_key() == Some(&question.key)
+        });
+        let checked = self.journal.writer().health().and_then(|()| match is_findable {
+            true => Ok(span.clone()),
+            false => Err(refusal(attempts, "the journal has not taken the call under its key; the audit layer must have no filter of its own")),
+        });
+        // A span that the layer never saw must not end the call around it.
+        if let Err(error) = &checked
+            && span.id().is_some_and(|id| self.layer.has_call(&id))
+        {
+            ToolCall::of(&span).end(Ending::not_sent().with_error(error.to_string()));
+        }
+        checked
+    }
+
+    /// Leaves the record of a claim that found the action done.
+    pub(super) fn record_replay(
+        &self,
+        attempts: &Attempts,
+        attempt: u64,
+        id: Option<&str>,
+    ) -> Result<(), Error> {
+        // With its outcome from the start, so that a kill cannot leave it as a doubt.
+        drop(attempts.ended_span(attempt, ending::DONE_BEFORE, id));
+        self.journal.writer().health()
+    }
+}

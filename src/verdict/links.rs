@@ -1,0 +1,65 @@
+//! Which records can bear on each other's verdicts, so that a few can be judged without the rest.
+//!
+//! A link is a hash. Two that meet by chance only bring a needless record along.
+
+use super::fingerprint::{self, hash, mix};
+use super::{Rules, identity};
+use crate::Record;
+use crate::privacy::may_hide_a_difference;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Links {
+    /// What the records of its action share.
+    pub(crate) action: Option<u64>,
+    /// Its own id, which its copies share and the calls inside it have as their `parent`.
+    pub(crate) id: Option<u64>,
+    pub(crate) parent: Option<u64>,
+    /// What the spans and records of one call share: a trace, or else an MCP request.
+    pub(crate) spans: [Option<u64>; 2],
+    /// What its look-alikes in the same run and node share.
+    pub(crate) same_place: Option<u64>,
+    /// What its look-alikes share that began a little earlier, at about the same time, and a little later.
+    pub(crate) about_then: Option<[u64; 3]>,
+}
+
+pub(crate) fn of_key(tool: &str, key: &str) -> u64 {
+    hash(hash(0, tool), key)
+}
+
+pub(crate) fn of_id(tool: &str, record_id: &str) -> u64 {
+    hash(hash(1, tool), record_id)
+}
+
+impl Links {
+    pub(crate) fn of(record: &Record, rules: &Rules) -> Self {
+        let tool = record.tool().unwrap_or_default();
+        let arguments = record.arguments().and_then(fingerprint::of_json);
+        let whole = arguments.filter(|_| !record.arguments().is_some_and(may_hide_a_difference));
+        let same: Vec<_> = rules.same_arguments(record).flatten().collect();
+        let may_act = !record.is_read_only() && !rules.is_read_only(tool);
+        let deed = fingerprint::of_members(&same)
+            .or(whole)
+            .filter(|_| may_act)
+            .map(|compared| hash(compared.get(), tool));
+
+        let period = i64::try_from(rules.repeat_window.as_micros()).unwrap_or(i64::MAX).max(1);
+        let period = record.started_at.map(|start| start.get().div_euclid(period));
+        let about_then = |(deed, period): (u64, i64)| {
+            [-1, 0, 1].map(|step| mix(deed, (period + step).cast_unsigned()))
+        };
+        let request = record.is_from_span().then(|| record.of_span("request")).flatten();
+        Self {
+            action: identity::shared(&mut Vec::new(), record, whole).map(|shared| shared as u64),
+            id: record.record_id().map(|id| of_id(tool, id)),
+            parent: record.parent_id().map(|id| of_id(tool, id)),
+            spans: [
+                record.trace_id().map(|trace| hash(2, trace)),
+                request.map(|request| hash(3, &*request)),
+            ],
+            same_place: deed
+                .zip(record.run_id())
+                .map(|(deed, run)| hash(hash(deed, run), record.node().unwrap_or_default())),
+            about_then: deed.zip(period).map(about_then),
+        }
+    }
+}

@@ -1,0 +1,292 @@
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::{Duration, SystemTime};
+
+use serde_json::json;
+use tracing::Span;
+use tracing_subscriber::filter::LevelFilter;
+use tracing_subscriber::prelude::*;
+use tracing_tool_audit::journal::{Entry, Reader};
+use tracing_tool_audit::live::ResolutionFile;
+use tracing_tool_audit::verdict::{Damage, Decision, Ledger, Report, Rules, Subject, Verdict};
+use tracing_tool_audit::{
+    Attempts, Claim, Earlier, Effect, Ending, ErrorKind, History, Journal, Record, Seen, ToolCall,
+    layer,
+};
+
+use crate::support::*;
+
+/// One life of a service.
+fn life<T>(dir: impl AsRef<Path>, work: impl FnOnce(&History) -> T) -> T {
+    let journal = Journal::open(dir).unwrap();
+    let history = History::open(&journal).unwrap();
+    with_layer(layer().with_journal(journal).with_error_handler(|_| {}), || work(&history))
+}
+
+fn order() -> Attempts {
+    Attempts::new("bill").idempotency_key("k").arguments(&json!({"amount": 250, "token": "secret"}))
+}
+
+#[track_caller]
+fn go(history: &History) -> Span {
+    match history.claim(&order()).unwrap() {
+        Claim::Go(span) => span,
+        other => panic!("{other:?}"),
+    }
+}
+
+#[track_caller]
+fn attempt(history: &History, ending: Ending) {
+    ToolCall::of(&go(history)).end(ending);
+}
+
+#[track_caller]
+fn in_doubt(history: &History) -> Earlier {
+    match history.claim(&order()).unwrap() {
+        Claim::InDoubt(earlier) => earlier,
+        other => panic!("{other:?}"),
+    }
+}
+
+fn records(dir: impl AsRef<Path>) -> Vec<Record> {
+    let closed = |entry| if let Ok(Entry::Closed(record)) = entry { Some(record) } else { None };
+    let mut records: Vec<_> = Reader::open(dir).unwrap().filter_map(closed).collect();
+    records.sort_by_key(Record::started_at);
+    records
+}
+
+fn report(dir: impl AsRef<Path>) -> Report {
+    let mut ledger = Ledger::new(Rules::new());
+    records(&dir).iter().for_each(|record| ledger.add(record));
+    ResolutionFile::in_journal(dir).read_into(&mut ledger).unwrap();
+    ledger.judge()
+}
+
+fn segments(dir: impl AsRef<Path>) -> Vec<PathBuf> {
+    let files = fs::read_dir(dir).unwrap().map(|entry| entry.unwrap().path());
+    files.filter(|path| path.extension().is_some_and(|ending| ending == "jsonl")).collect()
+}
+
+#[test]
+fn attempts_count_on_over_restarts_until_it_is_done() {
+    let dir = tempfile::tempdir().unwrap();
+    life(&dir, |history| attempt(history, Ending::http(429)));
+    life(&dir, |history| attempt(history, Ending::acted().with_id("inv-1")));
+    for _ in 0..2 {
+        life(&dir, |history| {
+            assert!(
+                matches!(history.claim(&order()), Ok(Claim::Done(earlier)) if earlier.external_ids() == ["inv-1"])
+            )
+        });
+    }
+    let records = records(&dir);
+    let calls: Vec<_> = records
+        .iter()
+        .map(|record| (record.attempt().unwrap(), record.effect(), record.external_id()))
+        .collect();
+    let id = Some("inv-1");
+    assert_eq!(
+        calls,
+        [
+            (1, Effect::None, None),
+            (2, Effect::Acted, id),
+            (3, Effect::Replayed, id),
+            (4, Effect::Replayed, id)
+        ]
+    );
+    assert!(!report(&dir).needs_attention());
+    // Not even a log that has only the last of them raises a doubt.
+    assert!(!tracing_tool_audit::verdict::judge(&records[3..], Rules::new()).needs_attention());
+}
+
+#[test]
+fn a_refused_claim_leaves_nothing_behind() {
+    let dir = tempfile::tempdir().unwrap();
+    life(&dir, |history| {
+        let span = go(history);
+        span.record("outcome", "rate limited");
+        life(&dir, |other| assert!(matches!(other.claim(&order()), Ok(Claim::Busy(_)))));
+        assert!(matches!(history.claim(&order()), Ok(Claim::Busy(_))));
+        drop(span);
+
+        let other_amount = order().arguments(&json!({"amount": 9, "token": "secret"}));
+        assert!(matches!(history.claim(&other_amount), Ok(Claim::Conflict(_))));
+        let other_token = order().arguments(&json!({"token": "renewed", "amount": 250.0}));
+        assert!(matches!(history.look_up(&other_token), Ok(Seen::DidNothing(_))));
+    });
+    assert_eq!(
+        (records(&dir).len(), report(&dir).actions().next().unwrap().verdict()),
+        (1, Verdict::Never)
+    );
+}
+
+#[test]
+fn only_a_resolution_clears_a_doubt() {
+    let dir = tempfile::tempdir().unwrap();
+    life(&dir, |history| {
+        attempt(history, Ending::timeout());
+        history.resolve(&in_doubt(history), Decision::Accept, "on-call", "later").unwrap();
+        history.resolve(&in_doubt(history), Decision::Never, "worker", "not in billing").unwrap();
+        drop(go(history));
+
+        // As the command does it, while the service runs.
+        let (stale, report) = (in_doubt(history), report(&dir));
+        let found = report.resolve(
+            report.findings()[0].subject,
+            Decision::Happened(vec!["inv-7".into()]),
+            "on-call",
+            "seen",
+        );
+        ResolutionFile::in_journal(&dir).append(&found.unwrap()).unwrap();
+        let too_late = history.resolve(&stale, Decision::Never, "worker", "not in billing");
+        assert_eq!(too_late.unwrap_err().kind(), ErrorKind::Resolution);
+        assert!(
+            matches!(history.claim(&order()), Ok(Claim::Done(earlier)) if earlier.external_ids() == ["inv-7"])
+        );
+    });
+    assert!(!report(&dir).needs_attention());
+}
+
+#[test]
+fn a_call_that_was_not_claimed_counts_too() {
+    let dir = tempfile::tempdir().unwrap();
+    life(&dir, |history| {
+        assert!(matches!(history.look_up(&order()), Ok(Seen::NotSeen)));
+        life(&dir, |_| drop(order().next_span()));
+        in_doubt(history);
+        assert!(matches!(
+            history.look_up(&Attempts::new("mail").idempotency_key("k")),
+            Ok(Seen::NotSeen)
+        ));
+    });
+}
+
+#[test]
+fn a_trusted_key_allows_a_retry_only_within_its_lifetime() {
+    for (hours_ago, is_allowed) in [(23, true), (25, false)] {
+        let dir = tempfile::tempdir().unwrap();
+        let began = SystemTime::now() - Duration::from_hours(hours_ago);
+        let timeout = Record::builder()
+            .tool("bill")
+            .idempotency_key("k")
+            .outcome("timeout")
+            .started_at(began)
+            .build();
+        fs::write(dir.path().join("0000000000000001-000001.jsonl"), format!("{timeout}\n"))
+            .unwrap();
+        life(&dir, |history| {
+            in_doubt(history);
+            let trusting = history
+                .clone()
+                .with_rules(Rules::new().with_trusted_key("bill", Rules::KEY_LIFETIME));
+            assert_eq!(matches!(trusting.claim(&order()), Ok(Claim::Go(_))), is_allowed);
+        });
+    }
+}
+
+#[test]
+fn of_many_threads_with_one_key_one_goes() {
+    let (dir, calls) = (tempfile::tempdir().unwrap(), AtomicU64::new(0));
+    let race = || {
+        life(&dir, |history| {
+            for key in 0..100 {
+                if let Claim::Go(span) =
+                    history.claim(&order().idempotency_key(key.to_string())).unwrap()
+                {
+                    calls.fetch_add(1, Relaxed);
+                    ToolCall::of(&span).end(Ending::acted().with_id(key.to_string()));
+                }
+            }
+        })
+    };
+    std::thread::scope(|scope| (0..6).for_each(|_| drop(scope.spawn(race))));
+    assert_eq!(calls.into_inner(), 100);
+}
+
+#[test]
+fn a_claim_fails_closed_unless_its_call_is_sure_to_be_found() {
+    let (dir, elsewhere) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+    let journal = Journal::open(&dir).unwrap();
+    let history = History::open(&journal).unwrap();
+    let refuses = |attempts: Attempts, why: &str| {
+        let error = history.claim(&attempts).unwrap_err().to_string();
+        assert!(error.contains(why), "{error}");
+    };
+    refuses(order(), "no audit layer");
+    life(&elsewhere, |_| refuses(order(), "no audit layer"));
+    life(&dir, |_| {
+        refuses(Attempts::new("bill"), "no idempotency key");
+        refuses(order().idempotency_key(""), "no idempotency key");
+        refuses(order().idempotency_key("k".repeat(600)), "may be cut");
+    });
+    let filtered =
+        layer().with_journal(journal).with_error_handler(|_| {}).with_filter(LevelFilter::WARN);
+    tracing::subscriber::with_default(tracing_subscriber::registry().with(filtered), || {
+        refuses(order(), "no filter of its own")
+    });
+    assert_eq!(records(&dir), []);
+}
+
+#[test]
+fn a_journal_that_cannot_be_written_allows_no_call() {
+    let root = tempfile::tempdir().unwrap();
+    let dir = root.path().join("journal");
+    life(&dir, |history| {
+        fs::remove_dir_all(&dir).unwrap();
+        fs::write(&dir, "").unwrap();
+        assert_eq!(history.claim(&order()).unwrap_err().kind(), ErrorKind::Journal);
+    });
+}
+
+#[test]
+fn damage_stops_every_claim_until_it_is_resolved_and_then_its_own_action_s() {
+    let dir = tempfile::tempdir().unwrap();
+    life(&dir, |history| attempt(history, Ending::acted().with_id("inv-1")));
+    let segment = only(segments(&dir));
+    let whole = fs::read_to_string(&segment).unwrap();
+    let torn = &whole[..whole.find("outcome").unwrap()];
+    fs::write(&segment, torn).unwrap();
+    life(&dir, |history| {
+        let other = order().idempotency_key("other");
+        assert!(history.claim(&other).unwrap_err().to_string().contains("000001.jsonl:1"));
+
+        let mut ledger = Ledger::new(Rules::new());
+        ledger.add_damage(Damage::new("journal", 1, "cut").with_text(torn));
+        let report = ledger.judge();
+        let accepted = report.resolve(
+            Subject::Damage(&report.damage()[0]),
+            Decision::Accept,
+            "on-call",
+            "disk fault",
+        );
+        ResolutionFile::in_journal(&dir).append(&accepted.unwrap()).unwrap();
+        assert!(matches!(history.look_up(&other), Ok(Seen::NotSeen)));
+        in_doubt(history);
+    });
+}
+
+#[test]
+fn a_record_that_is_cut_out_of_the_journal_is_not_taken_for_no_call() {
+    let dir = tempfile::tempdir().unwrap();
+    life(&dir, |history| attempt(history, Ending::acted()));
+    life(&dir, |history| {
+        fs::write(only(segments(&dir)), "").unwrap();
+        assert!(history.claim(&order()).unwrap_err().to_string().contains("changed or cut"));
+    });
+}
+
+#[test]
+fn a_segment_that_appears_in_a_quiet_directory_is_seen_at_once() {
+    let dir = tempfile::tempdir().unwrap();
+    life(&dir, |history| {
+        for key in 0..5 {
+            let order = order().idempotency_key(key.to_string());
+            // Long enough for the listing to be trusted.
+            std::thread::sleep(Duration::from_millis(80));
+            assert!(matches!(history.look_up(&order), Ok(Seen::NotSeen)));
+            life(&dir, |_| ToolCall::of(&order.next_span()).end(Ending::acted()));
+            assert!(matches!(history.look_up(&order), Ok(Seen::Done(_))));
+        }
+    });
+}
