@@ -6,6 +6,7 @@ mod commands;
 mod export;
 mod input;
 mod render;
+mod searchable;
 mod text;
 
 use std::process::ExitCode;

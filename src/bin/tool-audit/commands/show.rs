@@ -8,8 +8,8 @@ use tracing_tool_audit::{Pseudonyms, Record};
 use super::{Status, ask};
 use crate::args::Question;
 use crate::input::keys::pseudonym_keys;
-use crate::input::leaves;
 use crate::render::View;
+use crate::searchable::for_each_value;
 use crate::text::{list, shell_word};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -65,38 +65,13 @@ pub(super) fn run(text: &str, key_files: &[PathBuf], question: &Question) -> Res
 /// Also notes the key of each pseudonym that it meets.
 fn best_match(record: &Record, wanted: &Wanted<'_>, key_ids: &mut BTreeSet<String>) -> Match {
     let mut best = Match::None;
-    let mut consider = |value: &str| {
+    for_each_value(record, |value| {
         key_ids.extend(Pseudonyms::key_id_in(value).map(str::to_owned));
         if value == wanted.text || wanted.pseudonyms.iter().any(|made| value.contains(made)) {
             best = Match::Whole;
         } else if best == Match::None && value.to_lowercase().contains(&wanted.lower_case) {
             best = Match::Part;
         }
-    };
-    let names = [
-        record.run_id(),
-        record.node(),
-        record.tool(),
-        record.idempotency_key(),
-        record.external_id(),
-    ];
-    let ids = [
-        record.record_id(),
-        record.parent_id(),
-        record.call_id(),
-        record.trace_id(),
-        record.span_id(),
-    ];
-    names
-        .into_iter()
-        .chain(ids)
-        .chain([record.outcome(), record.error()])
-        .flatten()
-        .for_each(&mut consider);
-    for json in [record.arguments(), record.fields()].into_iter().flatten() {
-        if leaves(json, &mut |_, leaf| consider(&leaf.text)).is_err() {
-            consider(json);
-        }
-    }
+    });
     best
 }
