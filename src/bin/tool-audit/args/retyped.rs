@@ -1,7 +1,7 @@
 //! The parts of this command line that a suggested command has to repeat.
 
 use super::Question;
-use crate::text::shell_word;
+use crate::text::{clock, shell_word};
 
 const RULE_FLAGS: [&str; 7] = [
     "--resolutions",
@@ -31,6 +31,10 @@ pub(crate) struct Retyped {
     pub(crate) inputs: String,
     pub(crate) tools: String,
     pub(crate) export: String,
+    /// The whole question, with all of its answer in the terminal.
+    pub(crate) in_full: String,
+    /// Whether the records came from standard input, which a command cannot repeat.
+    pub(crate) reads_stdin: bool,
 }
 
 impl Retyped {
@@ -53,6 +57,27 @@ impl Retyped {
             inputs: paths.chain(flags(&RULE_FLAGS)).chain(spans).collect::<Vec<_>>().join(" "),
             tools: flags(&["--tool"]).join(" "),
             export: flags(&EXPORT_FLAGS).join(" "),
+            in_full: in_full(question, &typed),
+            reads_stdin: question.paths.is_empty()
+                || question.paths.iter().any(|path| path.as_os_str() == "-"),
         }
     }
+}
+
+/// The window is written out, since `24h` will mean another time tomorrow.
+fn in_full(question: &Question, typed: &[String]) -> String {
+    let mut rest = typed.iter().skip(1);
+    let mut words = vec!["tool-audit".to_owned()];
+    words.extend(rest.next().cloned());
+    words.push("--all".to_owned());
+    words.extend(question.selection.since.map(|since| format!("--since {}", clock(since))));
+    words.extend(question.selection.until.map(|until| format!("--until {}", clock(until))));
+    while let Some(word) = rest.next() {
+        match word.split_once('=').map_or((word.as_str(), false), |(name, _)| (name, true)) {
+            ("--html" | "--since" | "--until", false) => _ = rest.next(),
+            ("--html" | "--since" | "--until" | "--json" | "--csv" | "--all", _) => {}
+            _ => words.push(shell_word(word)),
+        }
+    }
+    words.join(" ")
 }

@@ -66,3 +66,30 @@ pub(super) fn next_step(concern: Concern) -> &'static str {
         _ => "",
     }
 }
+
+/// How we know what a `recovered` id says.
+pub(super) const RECOVERED: &str =
+    "The export lists this id under the action's key. So it succeeded, and must not be retried.";
+
+/// A verdict, warning or status in words that need no manual.
+pub(super) fn plain(name: &str) -> &str {
+    match name {
+        "at_least_once" => "at least once",
+        "key_changed" => "retried with a new key",
+        "repeated" => "may be a repeat",
+        "contradicted" => "resolution contradicted",
+        "arguments_changed" => "arguments changed",
+        "in_flight" => "still open",
+        "missing_attempts" => "attempts missing",
+        "no_external_id" => "no id recorded",
+        "unidentified" => "no key",
+        "matched" => "matched in the export",
+        "recovered" => "settled by the export",
+        "mismatch" => "different in the export",
+        "only_in_export" => "only in the export",
+        "only_in_records" => "missing from the export",
+        "failed" => "failed in the export",
+        "gaps" => "gap in the records",
+        other => other,
+    }
+}

@@ -64,7 +64,7 @@ pub(super) fn write(out: &mut dyn Write, answer: &Answer) -> io::Result<()> {
             &ids,
             &warnings,
             &began,
-            &in_words(story(action), Subject::Action(action)),
+            &in_words(story(action).to_string(), Subject::Action(action)),
             "",
         ])?;
     }
@@ -83,7 +83,7 @@ pub(super) fn write(out: &mut dyn Write, answer: &Answer) -> io::Result<()> {
             id.external_id(),
             "",
             "",
-            &in_words(told.story, Subject::Id(id)),
+            &in_words(told.story.to_string(), Subject::Id(id)),
             told.label,
         ])?;
     }

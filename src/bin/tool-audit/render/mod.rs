@@ -2,11 +2,14 @@
 
 mod advice;
 mod alarm;
+mod changes;
 mod coverage;
 mod csv;
 mod html;
 mod json;
 mod manual;
+mod page;
+mod phrase;
 mod resolving;
 mod summary;
 mod terminal;

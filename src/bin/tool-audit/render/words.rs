@@ -3,14 +3,15 @@
 use tracing_tool_audit::verdict::{Absence, Action, Concern, IdStatus, ReconciledId, Subject};
 
 use super::advice;
+use super::phrase::Phrase;
 use crate::answer::Answer;
-use crate::text::{clock, count, list};
+use crate::text::{clock, count};
 
 /// A finding, told. The texts hold recorded values as they are.
 pub(super) struct Told {
     pub(super) label: &'static str,
-    pub(super) title: String,
-    pub(super) story: String,
+    pub(super) title: Phrase,
+    pub(super) story: Phrase,
     pub(super) next: &'static str,
 }
 
@@ -25,7 +26,7 @@ impl Told {
             }
             Subject::Id(id) => {
                 label = id.status().as_str();
-                (id.external_id().to_owned(), story_of_id(id))
+                (Phrase::default().value(id.external_id()), story_of_id(id))
             }
             Subject::Gap(gap) => {
                 label = Concern::Gaps.as_str();
@@ -36,20 +37,18 @@ impl Told {
                 let when = gap.between().map(|time| {
                     format!(", between {} and {}", clock(*time.start()), clock(*time.end()))
                 });
+                let story = format!("{} began and left no record", count(gap.calls(), "call"));
                 (
-                    ids,
-                    format!(
-                        "{} began and left no record{}",
-                        count(gap.calls(), "call"),
-                        when.unwrap_or_default()
-                    ),
+                    Phrase::default().value(&ids),
+                    Phrase::new(&story).words(&when.unwrap_or_default()),
                 )
             }
             Subject::Damage(damage) => {
                 label = Concern::Damaged.as_str();
-                (format!("{}:{}", damage.file(), damage.line()), damage.why().to_owned())
+                let place = format!("{}:{}", damage.file(), damage.line());
+                (Phrase::default().value(&place), Phrase::new(damage.why()))
             }
-            other => (String::new(), format!("{other:?}")),
+            other => (Phrase::default(), Phrase::new(&format!("{other:?}"))),
         };
         Self { label, title, story, next: concern.map_or("", advice::next_step) }
     }
@@ -62,20 +61,22 @@ impl Told {
     }
 }
 
-fn title(action: Action<'_>) -> String {
-    let tool = action.tool().unwrap_or("(no tool name)");
+pub(super) fn tool_name(action: Action<'_>) -> &str {
+    action.tool().unwrap_or("(no tool name)")
+}
+
+fn title(action: Action<'_>) -> Phrase {
+    let tool = Phrase::default().value(tool_name(action)).words("  ");
     match (action.idempotency_key(), action.run_id(), action.node()) {
-        (Some(key), ..) => format!("{tool}  {key}"),
-        (None, Some(run), Some(node)) => format!("{tool}  run {run}, node {node}"),
-        (None, Some(run), None) => format!("{tool}  run {run}"),
-        (None, None, _) => {
-            format!("{tool}  {}", action.started_at().map_or("no key or run".into(), clock))
-        }
+        (Some(key), ..) => tool.value(key),
+        (None, Some(run), Some(node)) => tool.words("run ").value(run).words(", node ").value(node),
+        (None, Some(run), None) => tool.words("run ").value(run),
+        (None, None, _) => tool.words(&action.started_at().map_or("no key or run".into(), clock)),
     }
 }
 
 /// "ran twice, acted once: inv-5521".
-pub(super) fn story(action: Action<'_>) -> String {
+pub(super) fn story(action: Action<'_>) -> Phrase {
     let acted = match (action.at_least(), action.at_most()) {
         _ if action.recorded_calls().all(|call| call.is_read_only()) => "read only".to_owned(),
         (0, 0) => "did nothing".to_owned(),
@@ -84,74 +85,72 @@ pub(super) fn story(action: Action<'_>) -> String {
         (least, most) if least == most => format!("acted {}", times(least)),
         (least, most) => format!("acted {} and perhaps {}", times(least), times(most)),
     };
-    let mut story = format!("ran {}, {acted}", times(action.calls()));
+    let mut story = Phrase::new(&format!("ran {}, {acted}", times(action.calls())));
     let ids = action.external_ids();
     if !ids.is_empty() {
-        story += &format!(": {}", list(ids, 5));
+        story = story.words(": ").values(&ids, 5);
     } else if let Some(outcome) =
         action.recorded_calls().next_back().and_then(|call| call.outcome())
     {
-        story += &format!(" (last outcome: {outcome})");
+        story = story.words(" (last outcome: ").value(outcome).words(")");
     }
-    action.concerns().filter_map(advice::remark).for_each(|remark| story.extend(["; ", remark]));
+    for remark in action.concerns().filter_map(advice::remark) {
+        story = story.words("; ").words(remark);
+    }
     if action.recorded_calls().any(|call| call.may_be_wrapper()) {
-        story += "; one call encloses others of its tool, and may be only their wrapper";
+        story =
+            story.words("; one call encloses others of its tool, and may be only their wrapper");
     }
     if action.rests_on_spans() {
-        story += "; this rests on spans";
+        story = story.words("; this rests on spans");
     }
     if !action.recovered_ids().is_empty() {
-        story += &format!(
-            "; the export shows that it made {}, so do not retry it",
-            list(action.recovered_ids(), 5)
-        );
+        story = story
+            .words("; the export shows that it made ")
+            .values(action.recovered_ids(), 5)
+            .words(", so do not retry it");
     }
     match action.absence() {
         Some(Absence::Proven) if action.at_most() == 0 => {
-            story += "; the complete export has no row for it, so it is safe to retry"
+            story.words("; the complete export has no row for it, so it is safe to retry")
         }
-        Some(Absence::Proven) => story += "; the complete export has no other row for it",
-        other => story.extend(
-            other
-                .and_then(advice::why_unproven)
-                .map(|why| format!("; the export cannot settle it, since {why}")),
-        ),
+        Some(Absence::Proven) => story.words("; the complete export has no other row for it"),
+        other => match other.and_then(advice::why_unproven) {
+            Some(why) => story.words("; the export cannot settle it, since ").words(why),
+            None => story,
+        },
     }
-    story
 }
 
-fn story_of_id(id: &ReconciledId) -> String {
-    let action =
-        [id.tool(), id.idempotency_key()].into_iter().flatten().collect::<Vec<_>>().join(" ");
+fn story_of_id(id: &ReconciledId) -> Phrase {
+    let names: Vec<_> = [id.tool(), id.idempotency_key()].into_iter().flatten().collect();
+    let naming_action = |words: &str| {
+        names.iter().fold(Phrase::new(words), |phrase, name| phrase.words(" ").value(name))
+    };
     let mut story = match id.status() {
-        IdStatus::OnlyInExport if action.is_empty() => {
-            "in the export, and no record accounts for it".to_owned()
+        IdStatus::OnlyInExport if names.is_empty() => {
+            Phrase::new("in the export, and no record accounts for it")
         }
         IdStatus::OnlyInExport => {
-            format!("in the export under the key {action}, which no record has")
+            naming_action("in the export under the key").words(", which no record has")
         }
-        IdStatus::OnlyInRecords => format!("recorded by {action}, and not in the export"),
+        IdStatus::OnlyInRecords => naming_action("recorded by").words(", and not in the export"),
         IdStatus::Recovered => {
-            format!("made by {action}, whose call succeeded without recording this id")
+            naming_action("made by").words(", whose call succeeded without recording this id")
         }
-        IdStatus::Failed => {
-            let status = id.failure().unwrap_or_default();
-            format!(
-                "has the key of {action}, and settles nothing because the export says {status:?}"
-            )
-        }
-        _ => format!("recorded by {action}"),
+        IdStatus::Failed => naming_action("has the key of")
+            .words(", and settles nothing because the export says ")
+            .value(&format!("{:?}", id.failure().unwrap_or_default())),
+        _ => naming_action("recorded by"),
     };
     for difference in id.differences() {
-        let exported = if difference.exported.is_empty() {
-            "empty".into()
-        } else {
-            list(&difference.exported, 5)
+        story = story.words("; ").value(&difference.field).words(" is ");
+        story = story.value(&difference.recorded).words(" in the record and ");
+        story = match difference.exported.as_slice() {
+            [] => story.words("empty"),
+            exported => story.values(exported, 5),
         };
-        story += &format!(
-            "; {} is {} in the record and {exported} in the export",
-            difference.field, difference.recorded
-        );
+        story = story.words(" in the export");
     }
     story
 }
