@@ -38,48 +38,39 @@
 #![cfg_attr(docsrs, feature(doc_cfg))]
 
 mod capture;
-mod decimal;
-mod ending;
-mod error;
-mod hex;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod command;
+mod faults;
 pub mod journal;
 mod json;
 mod layer;
 pub mod live;
-#[cfg(any(feature = "otel-0-33", feature = "otlp"))]
-mod log_shape;
 #[cfg(feature = "otel-0-33")]
 pub mod otel_0_33;
 #[cfg(feature = "otlp")]
 pub mod otlp;
 mod privacy;
 mod record;
-mod reporter;
 mod sink;
 mod span;
-#[cfg(feature = "otlp")]
-#[doc(hidden)]
-pub mod tool_spans;
-mod unwind;
+#[cfg(feature = "cli")]
+mod tool_spans;
 pub mod verdict;
 
 pub use capture::Capture;
-pub use ending::Ending;
-pub use error::{Error, ErrorKind};
+pub use faults::error::{Error, ErrorKind};
 #[doc(no_inline)]
 pub use journal::Journal;
+#[doc(hidden)]
+pub use layer::internals as __support;
 pub use layer::{
     AuditLayer, Counters, Handle, KeepToolCalls, Key, Mapping, keep_tool_calls, layer,
 };
 pub use live::history::{Claim, Earlier, History, Seen};
-#[cfg(feature = "otlp")]
-#[doc(hidden)]
-pub use log_shape::key_of_attribute as __key_of_attribute;
 pub use privacy::Pseudonyms;
-pub use record::{Effect, ParseEffectError, ParseError, Record, RecordBuilder, Vocabulary};
+pub use record::{Effect, Ending, ParseEffectError, ParseError, Record, RecordBuilder, Vocabulary};
 pub use sink::{MemorySink, Sink};
-#[doc(hidden)]
-pub use span::support as __support;
 pub use span::{Attempts, ToolCall};
 
 /// The manual's code is compiled and run like any other example.

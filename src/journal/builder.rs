@@ -3,7 +3,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::files::{Directory, cursor};
-use super::retention::Retention;
+use super::settings::Settings;
 use super::{Journal, Upkeep, Writer, recovery};
 use crate::Error;
 
@@ -23,22 +23,30 @@ use crate::Error;
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Builder {
-    pub(super) strict: bool,
-    pub(super) memory_map: bool,
-    pub(super) segment_bytes: Option<u64>,
-    pub(super) retention: Retention,
+    settings: Settings,
     mode: u32,
 }
 
 impl Default for Builder {
     fn default() -> Self {
-        Self {
-            strict: false,
-            memory_map: false,
-            segment_bytes: None,
-            retention: Retention::default(),
-            mode: 0o600,
-        }
+        Self { settings: Settings::default(), mode: 0o600 }
+    }
+}
+
+impl Journal {
+    /// Opens the directory with the [defaults](Builder), creating it if need be, and gives a record
+    /// to each call that a dead process left open in it.
+    ///
+    /// # Errors
+    ///
+    /// If the directory cannot be created or written. The error names the path.
+    pub fn open(dir: impl AsRef<Path>) -> Result<Self, Error> {
+        Self::builder().open(dir)
+    }
+
+    /// Settings for syncing, rotation, retention and access.
+    pub fn builder() -> Builder {
+        Builder::default()
     }
 }
 
@@ -48,7 +56,7 @@ impl Builder {
     ///
     /// By default the journal syncs about once a second, and a power loss can cost that second.
     pub fn with_strict_sync(mut self, strict: bool) -> Self {
-        self.strict = strict;
+        self.settings.strict = strict;
         self
     }
 
@@ -58,14 +66,14 @@ impl Builder {
     /// **It can kill the service** with `SIGBUS`: if anything shortens that file, as `truncate` and
     /// logrotate's `copytruncate` do, or if an XFS disk is full after `cp` has made a reflink of it.
     pub fn with_memory_map(mut self, memory_map: bool) -> Self {
-        self.memory_map = memory_map;
+        self.settings.memory_map = memory_map;
         self
     }
 
     /// Begins a new segment rather than let one grow past this size. The default is 64 MiB, or a
     /// quarter of [`with_max_bytes`](Self::with_max_bytes) if that is less, and at least 4 KiB.
     pub fn with_segment_bytes(mut self, bytes: u64) -> Self {
-        self.segment_bytes = Some(bytes);
+        self.settings.segment_bytes = Some(bytes);
         self
     }
 
@@ -75,14 +83,14 @@ impl Builder {
     /// Retention never takes a segment that is being written, that a forwarder has yet to deliver,
     /// or whose writer died and is not recovered yet. A running writer's are left to that writer.
     pub fn with_max_age(mut self, age: Duration) -> Self {
-        self.retention.max_age = Some(age);
+        self.settings.retention.max_age = Some(age);
         self
     }
 
     /// Deletes the oldest segments while all of them together are larger than this, with the
     /// exceptions of [`with_max_age`](Self::with_max_age).
     pub fn with_max_bytes(mut self, bytes: u64) -> Self {
-        self.retention.max_bytes = Some(bytes);
+        self.settings.retention.max_bytes = Some(bytes);
         self
     }
 
@@ -91,7 +99,7 @@ impl Builder {
     ///
     /// Call it once for each forwarder, in every process that sets a retention for the directory.
     pub fn with_forwarder(mut self, name: impl Into<String>) -> Self {
-        self.retention.forwarders.push(name.into());
+        self.settings.retention.forwarders.push(name.into());
         self
     }
 
@@ -106,9 +114,9 @@ impl Builder {
 
     /// Opens the directory as [`Journal::open`] does.
     pub fn open(self, dir: impl AsRef<Path>) -> Result<Journal, Error> {
-        self.retention.forwarders.iter().try_for_each(|name| cursor::check_name(name))?;
+        self.settings.retention.forwarders.iter().try_for_each(|name| cursor::check_name(name))?;
         let dir = Directory::new(dir.as_ref(), self.mode)?;
-        let writer = Writer::start(dir, self)?;
+        let writer = Writer::start(dir, self.settings)?;
         // Another process's remains must not keep this one from recording.
         recovery::recover(writer.dir()).into_iter().for_each(|error| writer.note(error));
         // Here, since the process may end before the journal's thread gets to it.

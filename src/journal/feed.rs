@@ -9,7 +9,7 @@ use std::time::{Duration, Instant, SystemTime};
 use super::Entry;
 use super::files::{Directory, Lines, Positions, SegmentName, in_flight, liveness};
 use super::follower::{Change, Follower};
-use crate::error::AtPath;
+use crate::faults::error::AtPath;
 use crate::{Error, Record};
 
 /// A file system's clock ticks more often than this, if it has fractions of a second at all.

@@ -28,9 +28,10 @@ pub(crate) mod outbox;
 mod reader;
 pub(crate) mod recovery;
 mod retention;
-#[cfg(feature = "seal")]
-#[doc(hidden)] // For the command only, and no part of the API.
+#[cfg(feature = "cli")]
+#[doc(hidden)] // No part of the API. Only the tests and the fuzzer reach it from outside.
 pub mod seal;
+mod settings;
 mod upkeep;
 mod writer;
 
@@ -43,7 +44,6 @@ pub use reader::{Entry, Reader};
 pub(crate) use writer::{Ticket, Writer};
 
 use self::upkeep::Upkeep;
-use crate::Error;
 
 /// One process's way into a journal directory, which many may share.
 ///
@@ -54,21 +54,6 @@ use crate::Error;
 pub struct Journal(Arc<Upkeep>);
 
 impl Journal {
-    /// Opens the directory with the [defaults](Builder), creating it if need be, and gives a record
-    /// to each call that a dead process left open in it.
-    ///
-    /// # Errors
-    ///
-    /// If the directory cannot be created or written. The error names the path.
-    pub fn open(dir: impl AsRef<Path>) -> Result<Self, Error> {
-        Self::builder().open(dir)
-    }
-
-    /// Settings for syncing, rotation, retention and access.
-    pub fn builder() -> Builder {
-        Builder::default()
-    }
-
     /// The directory, as an absolute path.
     pub fn dir(&self) -> &Path {
         self.writer().dir().path()

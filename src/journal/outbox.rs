@@ -14,7 +14,7 @@ use super::files::{
 };
 use super::follower::{Change, ChangeKind, Follower};
 use super::recovery;
-use crate::error::AtPath;
+use crate::faults::error::AtPath;
 use crate::{Error, ErrorKind, ParseError, Record};
 
 /// Of JSON. The request stays well below the 4 MiB that gRPC servers take by default.

@@ -93,15 +93,9 @@ impl Reader {
 
     /// The ids of the writers that were running. Of the calls that they have begun since, only
     /// some are read, so the newest [gaps](crate::verdict::Gap) in their ids mean nothing.
-    #[doc(hidden)] // For the command only, and no part of the API.
-    pub fn running_writers(&self) -> &[String] {
+    #[cfg(feature = "cli")]
+    pub(crate) fn running_writers(&self) -> &[String] {
         &self.running
-    }
-
-    /// Whether a file of this name is a segment, and so is read by a `Reader` of its directory.
-    #[doc(hidden)] // For the command only, and no part of the API.
-    pub fn is_segment(file_name: &str) -> bool {
-        SegmentName::parse(file_name).is_some()
     }
 
     fn next_closed(&mut self) -> Result<Option<Entry>, Error> {

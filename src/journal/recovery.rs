@@ -12,7 +12,7 @@ use super::files::{
     start_of_line,
 };
 use crate::Error;
-use crate::error::AtPath;
+use crate::faults::error::AtPath;
 
 /// Where a writer has no segment left, nothing says how many it made since a call was last tracked.
 const PAST_DELETED_SEGMENTS: u32 = 900_000;

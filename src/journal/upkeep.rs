@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use super::Writer;
 use crate::Error;
-use crate::error::AtPath;
+use crate::faults::error::AtPath;
 
 const TICK: Duration = Duration::from_secs(1);
 const RETENTION_PERIOD: Duration = Duration::from_mins(1);

@@ -3,7 +3,7 @@ use std::borrow::Cow;
 use super::string::find_special;
 
 /// Nesting past this is refused, which bounds the recursion.
-const MAX_DEPTH: u32 = 128;
+pub(crate) const MAX_DEPTH: u32 = 128;
 
 /// A validating cursor over JSON text. Every method gives `None` where the text is not JSON.
 pub(crate) struct Scanner<'a> {

@@ -4,10 +4,9 @@ use std::path::Path;
 
 use tracing::Id;
 
-use super::AuditLayer;
-use super::call;
 use super::fields::{Key, Role, Value};
-use crate::unwind::lock;
+use super::{AuditLayer, call};
+use crate::faults::unwind::lock;
 use crate::{Journal, Record};
 
 impl AuditLayer {

@@ -1,15 +1,14 @@
 //! A span can be dropped before any layer sees it. This finds that out, to say so once.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use once_cell::sync::OnceCell;
-use tracing::callsite::{DefaultCallsite, Identifier};
 use tracing::dispatcher::WeakDispatch;
-use tracing::field::FieldSet;
 use tracing::level_filters::{LevelFilter, STATIC_MAX_LEVEL};
-use tracing::metadata::Kind;
-use tracing::{Dispatch, Level, Metadata};
+use tracing::{Dispatch, Metadata};
 
+use super::internals::{DefaultCallsite, span_metadata};
 use crate::{Error, ErrorKind};
 
 const ADVICE: &str = "Wrap the filter in `tracing_tool_audit::keep_tool_calls(…)`, or move it onto the \
@@ -32,8 +31,7 @@ static PROBE: Metadata<'static> = probe("tool_call");
 static END_OF_PROBE: Metadata<'static> = probe("end of probe");
 
 const fn probe(name: &'static str) -> Metadata<'static> {
-    let fields = FieldSet::new(&[], Identifier(&PROBE_CALLSITE));
-    Metadata::new(name, env!("CARGO_CRATE_NAME"), Level::INFO, None, None, None, fields, Kind::SPAN)
+    span_metadata(name, (env!("CARGO_CRATE_NAME"), file!(), line!()), &[], &PROBE_CALLSITE)
 }
 
 /// The one thing that the layer refuses, so no other layer is ever silenced.

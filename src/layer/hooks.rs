@@ -14,8 +14,7 @@ use tracing_subscriber::{Layer, Registry};
 
 use super::delivery::reentry;
 use super::fields::Kind;
-use super::stack::Stack;
-use super::{AuditLayer, hidden, interest};
+use super::{AuditLayer, Stack, hidden, interest, internals};
 use crate::{Error, ErrorKind};
 
 fn parent_of<S: Subscriber + for<'a> LookupSpan<'a>>(ctx: &Context<'_, S>, id: &Id) -> Option<Id> {
@@ -54,7 +53,7 @@ where
 
     #[inline]
     fn enabled(&self, metadata: &Metadata<'_>, _: Context<'_, S>) -> bool {
-        interest::note_asked(metadata);
+        internals::note_asked(metadata);
         !hidden::is_end_of_probe(metadata)
     }
 
@@ -78,7 +77,7 @@ where
         if plan.kind == Kind::Unrelated {
             return;
         }
-        let filters_remember = interest::was_asked_last(attributes.metadata());
+        let filters_remember = internals::was_asked_last(attributes.metadata());
         match plan.kind {
             Kind::ToolCall => self.open_call(id, plan, attributes, &|id| parent_of(&ctx, id)),
             Kind::Scope => {

@@ -1,15 +1,16 @@
 //! Asks for the callsites that the layer needs, without changing what any other layer sees.
 //!
-//! A plain layer cannot: its "never" silences its siblings, and its "always" turns on every
-//! callsite that their own filters had turned off. A per-layer filter can, so the layer gives its
-//! answers through one. No filter stands before the layer's own hooks, since that would hide the
-//! parents that `run_id` comes from, and would lose a span after a rejected `log_enabled!`.
+//! tracing asks each layer once whether it wants a callsite. If a plain layer says "never", that
+//! silences the other layers too, and if it says "always", that turns on callsites which their own
+//! filters had turned off. The answer of a per-layer filter has neither effect, so the layer gives its
+//! answers through one.
+//!
+//! The layer's own hooks are not behind that filter. It would hide the parent spans that `run_id`
+//! comes from, and would lose a span after a rejected `log_enabled!`.
 
 use std::any::TypeId;
 use std::cell::Cell;
-use std::sync::Arc;
 
-use once_cell::sync::OnceCell;
 use tracing::subscriber::Interest;
 use tracing::{Dispatch, Metadata, Subscriber};
 use tracing_subscriber::filter::Filtered;
@@ -17,21 +18,10 @@ use tracing_subscriber::layer::{Context, Filter, Identity};
 use tracing_subscriber::registry::LookupSpan;
 use tracing_subscriber::{Layer, Registry};
 
+use super::internals::{filter_marker, has_per_layer_filter};
+
 thread_local! {
-    /// The address of the callsite that this thread's filters were last asked about.
-    static LAST_ASKED: Cell<usize> = const { Cell::new(0) };
     static POLLING_OTHERS: Cell<bool> = const { Cell::new(false) };
-}
-
-#[inline]
-pub(crate) fn note_asked(metadata: &Metadata<'_>) {
-    LAST_ASKED.set(std::ptr::from_ref(metadata).addr());
-}
-
-/// Per-layer filters remember one answer. If a span's field logs, they have lost the span's.
-#[inline]
-pub(super) fn was_asked_last(metadata: &Metadata<'_>) -> bool {
-    LAST_ASKED.get() == std::ptr::from_ref(metadata).addr()
 }
 
 pub(super) fn is_polling_others() -> bool {
@@ -102,32 +92,6 @@ impl Interests {
 
     /// Answers tracing-subscriber's question of whether this is a per-layer filter.
     pub(super) fn filter_marker(&self, id: TypeId) -> Option<*const ()> {
-        let asked = self.votes != Some(false) && Some(id) == filter_marker_id();
-        // SAFETY: the pointer is `Filtered`'s own answer for this type, and lives as long as `self`.
-        asked.then(|| unsafe { self.wanted.downcast_raw(id) })?
+        (self.votes != Some(false)).then(|| filter_marker(&self.wanted, id))?
     }
-}
-
-fn has_per_layer_filter(subscriber: &impl Subscriber) -> bool {
-    // SAFETY: the pointer is only compared with `None`.
-    filter_marker_id().is_some_and(|id| unsafe { subscriber.downcast_raw(id) }.is_some())
-}
-
-/// The private type that marks a per-layer filter, learnt by being asked for it.
-fn filter_marker_id() -> Option<TypeId> {
-    struct Listener(Arc<OnceCell<TypeId>>);
-
-    impl Layer<Registry> for Listener {
-        unsafe fn downcast_raw(&self, id: TypeId) -> Option<*const ()> {
-            self.0.get_or_init(|| id);
-            None
-        }
-    }
-
-    static MARKER: OnceCell<Option<TypeId>> = OnceCell::new();
-    *MARKER.get_or_init(|| {
-        let heard = Arc::new(OnceCell::new());
-        drop(Listener(Arc::clone(&heard)).and_then(Identity::new()));
-        heard.get().copied()
-    })
 }

@@ -4,7 +4,6 @@ use std::sync::{PoisonError, RwLock};
 
 use foldhash::HashMap;
 use once_cell::sync::OnceCell;
-use tracing::callsite::Identifier;
 use tracing::dispatcher::WeakDispatch;
 use tracing::span::{Attributes, Id, Record};
 use tracing::subscriber::Interest;
@@ -14,6 +13,7 @@ use tracing_subscriber::layer::Context;
 
 use super::AuditLayer;
 use super::fields::{Kind, Plan, Policy};
+use super::internals::Identifier;
 
 /// Wraps a global filter so that it hides no tool call, nor a span that calls inherit from.
 ///

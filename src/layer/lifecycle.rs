@@ -16,8 +16,8 @@ use super::call::{self, Call, SharedCall};
 use super::fields::{Key, Plan, Role, Value, Visitor};
 use super::notices::place;
 use super::table::Tracked;
+use crate::faults::unwind::lock;
 use crate::record::Slot;
-use crate::unwind::lock;
 use crate::{Error, ErrorKind};
 
 pub(super) type ParentOf<'a> = &'a dyn Fn(&Id) -> Option<Id>;

@@ -8,6 +8,7 @@ mod fields;
 mod hidden;
 mod hooks;
 mod interest;
+pub mod internals;
 mod keep;
 mod lifecycle;
 mod notices;
@@ -22,13 +23,12 @@ use std::sync::atomic::AtomicU64;
 pub(crate) use call::{Stop, Turn};
 pub use delivery::{Counters, Handle};
 pub use fields::{Key, Mapping};
-pub(crate) use interest::note_asked;
 pub use keep::{KeepToolCalls, keep_tool_calls};
+use tracing::{Dispatch, Id};
 
 use self::delivery::Delivery;
 use self::fields::{Callsites, Policy};
 use self::interest::Interests;
-use self::stack::Stack;
 use self::table::Table;
 
 /// A layer that writes one record for each tool call, to standard output unless told otherwise.
@@ -64,6 +64,13 @@ pub struct AuditLayer {
     stack: Option<Stack>,
     /// How often an open span has changed a value that calls inherit.
     late_values: AtomicU64,
+}
+
+/// The layer's way into its subscriber, whose type only `on_layer` knows.
+struct Stack {
+    parent_of: fn(&Dispatch, &Id) -> Option<Id>,
+    /// Finds the next audit layer, if there is one beneath this.
+    beneath: Option<fn(&Dispatch) -> Option<&AuditLayer>>,
 }
 
 impl fmt::Debug for AuditLayer {

@@ -5,8 +5,8 @@ use tracing::{Dispatch, Id};
 use super::AuditLayer;
 use super::call::{Stop, Turn};
 use super::table::Tracked;
-use crate::record::ending;
-use crate::unwind::lock;
+use crate::faults::unwind::lock;
+use crate::record::outcomes;
 
 impl AuditLayer {
     /// Claims the nearest call for a run of the span `id`.
@@ -24,7 +24,7 @@ impl AuditLayer {
         let turn = call.take_turn(id, is_inside);
         if turn == Turn::Nested {
             // In case the run around it stops first.
-            call.stop(turn, Stop::CutShort(ending::UNREPORTED), &self.policy);
+            call.stop(turn, Stop::CutShort(outcomes::UNREPORTED), &self.policy);
             self.track(call);
         } else if turn == Turn::Taken && !call.has_ended() {
             drop(call);

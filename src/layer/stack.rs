@@ -3,15 +3,8 @@
 use tracing::{Dispatch, Id, Subscriber};
 use tracing_subscriber::registry::{LookupSpan, SpanData};
 
-use super::AuditLayer;
 use super::table::Tracked;
-
-/// The layer's way into its subscriber, whose type only `on_layer` knows.
-pub(super) struct Stack {
-    parent_of: fn(&Dispatch, &Id) -> Option<Id>,
-    /// Finds the next audit layer, if there is one beneath this.
-    beneath: Option<fn(&Dispatch) -> Option<&AuditLayer>>,
-}
+use super::{AuditLayer, Stack};
 
 impl Stack {
     pub(super) fn of<S: Subscriber + for<'a> LookupSpan<'a>>(subscriber: &S) -> Self {

@@ -11,7 +11,7 @@ use foldhash::HashMap;
 use tracing::{Metadata, span};
 
 use super::call::SharedCall;
-use crate::unwind::lock;
+use crate::faults::unwind::lock;
 
 const SHARD_BITS: u32 = 8;
 

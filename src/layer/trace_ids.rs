@@ -16,8 +16,8 @@ use tracing::span::Attributes;
 
 use super::AuditLayer;
 use super::call::{Call, SharedCall};
+use crate::faults::unwind::lock;
 use crate::record::Slot;
-use crate::unwind::lock;
 
 const ENABLED: bool = cfg!(feature = "otel-0-33");
 
@@ -66,8 +66,9 @@ impl AuditLayer {
     #[cfg(feature = "otel-0-33")]
     fn trace_ids(&self, id: &Id) -> Option<(String, String)> {
         let dispatch = self.dispatch()?;
-        let context =
-            crate::unwind::contain(|| tracing_opentelemetry::get_otel_context(id, &dispatch));
+        let context = crate::faults::unwind::contain(|| {
+            tracing_opentelemetry::get_otel_context(id, &dispatch)
+        });
         ids_in(&context.ok()??)
     }
 
@@ -81,7 +82,7 @@ impl AuditLayer {
 #[cfg(feature = "otel-0-33")]
 fn current_ids() -> Option<(String, String)> {
     // It panics on a thread that is ending.
-    crate::unwind::contain(|| opentelemetry::Context::map_current(ids_in)).ok()?
+    crate::faults::unwind::contain(|| opentelemetry::Context::map_current(ids_in)).ok()?
 }
 
 #[cfg(not(feature = "otel-0-33"))]

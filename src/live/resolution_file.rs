@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use crate::Error;
-use crate::error::AtPath;
+use crate::faults::error::AtPath;
 use crate::journal::files::{Directory, if_present, liveness, open_to_read, unreadable};
 use crate::verdict::{Damage, Ledger, ParseResolutionError, Resolution};
 
@@ -40,7 +40,7 @@ impl ResolutionFile {
 
     /// The one in a journal's directory, which every reader of that journal takes into account.
     pub fn in_journal(dir: impl AsRef<Path>) -> Self {
-        Self::new(dir.as_ref().join(Directory::RESOLUTIONS))
+        Self::new(dir.as_ref().join(crate::journal::files::names::RESOLUTIONS))
     }
 
     /// Where it is.

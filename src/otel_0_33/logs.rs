@@ -3,7 +3,7 @@ use std::io;
 use opentelemetry::logs::{AnyValue, LogRecord, Logger, Severity};
 use opentelemetry::{Context, SpanId, TraceId};
 
-use crate::log_shape::{self, EVENT_NAME, Value};
+use crate::record::log_shape::{self, EVENT_NAME, Value};
 use crate::{Record, Sink};
 
 pub(super) struct Logs<L>(pub(super) L);

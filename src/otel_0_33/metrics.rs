@@ -3,7 +3,8 @@ use std::io;
 use opentelemetry::KeyValue;
 use opentelemetry::metrics::{Counter, Histogram, Meter};
 
-use crate::{Handle, Record, Sink, log_shape};
+use crate::record::log_shape;
+use crate::{Handle, Record, Sink};
 
 /// No id or free text is a label.
 pub(super) struct Metrics {

@@ -25,7 +25,7 @@ use opentelemetry::logs::LoggerProvider;
 use opentelemetry::metrics::MeterProvider;
 
 use crate::AuditLayer;
-use crate::log_shape::{SCOPE_NAME, SCOPE_VERSION};
+use crate::record::log_shape::{SCOPE_NAME, SCOPE_VERSION};
 
 /// Adds OpenTelemetry to an [`AuditLayer`].
 pub trait AuditLayerExt: sealed::Sealed {

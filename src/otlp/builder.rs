@@ -4,24 +4,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::Forwarder;
-use super::settings::Settings;
+use super::settings::{Chosen, Protocol, Settings};
 use super::transport::Transport;
 use super::variables::Variables;
 use super::worker::{self, Control};
 use crate::Error;
+use crate::faults::reporter::{Handler, Reporter};
 use crate::journal::outbox::Outbox;
-use crate::reporter::{Handler, Reporter};
-
-/// How records travel.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Protocol {
-    /// `http/protobuf`, by default to port 4318.
-    #[default]
-    HttpProtobuf,
-    /// `grpc`, by default to port 4317.
-    Grpc,
-}
 
 /// The settings of a [`Forwarder`].
 ///
@@ -30,53 +19,59 @@ pub enum Protocol {
 #[derive(Clone, Default)]
 #[must_use]
 pub struct Builder {
-    pub(super) endpoint: Option<String>,
-    pub(super) protocol: Option<Protocol>,
-    pub(super) headers: Vec<(String, String)>,
-    pub(super) gzip: Option<bool>,
-    pub(super) timeout: Option<Duration>,
-    pub(super) certificate: Option<PathBuf>,
-    pub(super) client_identity: Option<(PathBuf, PathBuf)>,
-    pub(super) resource: Vec<(String, String)>,
+    chosen: Chosen,
     name: Option<String>,
     handler: Option<Handler>,
+}
+
+impl Forwarder {
+    /// Starts forwarding a [`Journal`](crate::Journal), or any journal's directory, as the standard
+    /// `OTEL_*` variables say. [`Builder`] lists them.
+    pub fn start(journal: impl AsRef<Path>) -> Result<Self, Error> {
+        Self::builder().start(journal)
+    }
+
+    /// Settings in code, which stand before the variables.
+    pub fn builder() -> Builder {
+        Builder::default()
+    }
 }
 
 impl Builder {
     /// `ENDPOINT`: the Collector's base URL, `http://localhost:4318` by default. Over HTTP, `/v1/logs`
     /// is added unless the URL ends in it. `https` turns on TLS.
     pub fn with_endpoint(mut self, url: impl Into<String>) -> Self {
-        self.endpoint = Some(url.into());
+        self.chosen.endpoint = Some(url.into());
         self
     }
 
     /// `PROTOCOL`.
     pub fn with_protocol(mut self, protocol: Protocol) -> Self {
-        self.protocol = Some(protocol);
+        self.chosen.protocol = Some(protocol);
         self
     }
 
     /// `HEADERS`: adds a header to each request. Its value appears in no message.
     pub fn with_header(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
-        self.headers.push((name.into(), value.into()));
+        self.chosen.headers.push((name.into(), value.into()));
         self
     }
 
     /// `COMPRESSION`: off by default.
     pub fn with_gzip(mut self, gzip: bool) -> Self {
-        self.gzip = Some(gzip);
+        self.chosen.gzip = Some(gzip);
         self
     }
 
     /// `TIMEOUT`: how long one request may take, ten seconds by default.
     pub fn with_timeout(mut self, timeout: Duration) -> Self {
-        self.timeout = Some(timeout);
+        self.chosen.timeout = Some(timeout);
         self
     }
 
     /// `CERTIFICATE`: a PEM file of the authorities to trust, in place of the system's.
     pub fn with_certificate(mut self, pem: impl Into<PathBuf>) -> Self {
-        self.certificate = Some(pem.into());
+        self.chosen.certificate = Some(pem.into());
         self
     }
 
@@ -86,7 +81,7 @@ impl Builder {
         certificate: impl Into<PathBuf>,
         key: impl Into<PathBuf>,
     ) -> Self {
-        self.client_identity = Some((certificate.into(), key.into()));
+        self.chosen.client_identity = Some((certificate.into(), key.into()));
         self
     }
 
@@ -101,7 +96,7 @@ impl Builder {
         key: impl Into<String>,
         value: impl Into<String>,
     ) -> Self {
-        self.resource.push((key.into(), value.into()));
+        self.chosen.resource.push((key.into(), value.into()));
         self
     }
 
@@ -151,7 +146,7 @@ impl Builder {
     }
 
     fn destination(&self, variables: &mut Variables) -> Result<(Transport, Settings), Error> {
-        let settings = Settings::resolve(self, variables)?;
+        let settings = Settings::resolve(&self.chosen, variables)?;
         Ok((Transport::new(&settings)?, settings))
     }
 }
@@ -161,7 +156,7 @@ impl fmt::Debug for Builder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Builder")
             .field("name", &self.name)
-            .field("protocol", &self.protocol)
+            .field("protocol", &self.chosen.protocol)
             .finish_non_exhaustive()
     }
 }

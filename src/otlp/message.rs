@@ -12,7 +12,7 @@ use opentelemetry_proto::tonic::resource::v1::Resource;
 use prost::Message;
 
 use crate::journal::outbox::Item;
-use crate::log_shape::{self, EVENT_NAME, SCOPE_NAME, SCOPE_VERSION, Value};
+use crate::record::log_shape::{self, EVENT_NAME, SCOPE_NAME, SCOPE_VERSION, Value};
 
 pub(super) fn request<'a>(
     resource: &BTreeMap<String, String>,

@@ -15,6 +15,7 @@
 //! ```
 
 mod builder;
+mod counters;
 mod message;
 mod settings;
 mod transport;
@@ -22,11 +23,12 @@ mod variables;
 mod worker;
 
 use std::fmt;
-use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use builder::{Builder, Protocol};
+pub use builder::Builder;
+pub use counters::Counters;
+pub use settings::Protocol;
 
 use self::worker::Control;
 use crate::Error;
@@ -38,33 +40,7 @@ use crate::Error;
 #[derive(Clone)]
 pub struct Forwarder(Arc<Control>);
 
-/// A forwarder's counts since it started.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Counters {
-    /// Records that the Collector has accepted.
-    pub delivered: u64,
-    /// Records that the Collector refused for good, and lines that are no record. They are kept in
-    /// the file `<name>.set-aside` of the journal.
-    pub set_aside: u64,
-    /// Tries that failed, and whose records wait in the journal.
-    pub retries: u64,
-    /// Segments that were deleted or changed while they held records that were not delivered.
-    pub missed_segments: u64,
-}
-
 impl Forwarder {
-    /// Starts forwarding a [`Journal`](crate::Journal), or any journal's directory, as the standard
-    /// `OTEL_*` variables say. [`Builder`] lists them.
-    pub fn start(journal: impl AsRef<Path>) -> Result<Self, Error> {
-        Self::builder().start(journal)
-    }
-
-    /// Settings in code, which stand before the variables.
-    pub fn builder() -> Builder {
-        Builder::default()
-    }
-
     /// Waits until the Collector has accepted every record that is in the journal now.
     ///
     /// It blocks the thread and needs no async runtime.

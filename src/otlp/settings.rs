@@ -8,10 +8,33 @@ use hyper::header::{HeaderName, HeaderValue};
 use hyper::{HeaderMap, Uri};
 
 use super::variables::{Variable, Variables};
-use super::{Builder, Protocol};
 use crate::{Error, ErrorKind};
 
 const GRPC_METHOD: &str = "/opentelemetry.proto.collector.logs.v1.LogsService/Export";
+
+/// How records travel.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Protocol {
+    /// `http/protobuf`, by default to port 4318.
+    #[default]
+    HttpProtobuf,
+    /// `grpc`, by default to port 4317.
+    Grpc,
+}
+
+/// What was set in code.
+#[derive(Clone, Default)]
+pub(super) struct Chosen {
+    pub(super) endpoint: Option<String>,
+    pub(super) protocol: Option<Protocol>,
+    pub(super) headers: Vec<(String, String)>,
+    pub(super) gzip: Option<bool>,
+    pub(super) timeout: Option<Duration>,
+    pub(super) certificate: Option<PathBuf>,
+    pub(super) client_identity: Option<(PathBuf, PathBuf)>,
+    pub(super) resource: Vec<(String, String)>,
+}
 
 pub(super) struct Settings {
     pub(super) protocol: Protocol,
@@ -29,8 +52,8 @@ pub(super) fn invalid(message: String) -> Error {
 }
 
 impl Settings {
-    pub(super) fn resolve(builder: &Builder, variables: &mut Variables) -> Result<Self, Error> {
-        let protocol = builder.protocol.or_else(|| {
+    pub(super) fn resolve(chosen: &Chosen, variables: &mut Variables) -> Result<Self, Error> {
+        let protocol = chosen.protocol.or_else(|| {
             variables.parse("PROTOCOL", "http/protobuf or grpc", |name| match name {
                 "http/protobuf" => Some(Protocol::HttpProtobuf),
                 "grpc" => Some(Protocol::Grpc),
@@ -38,12 +61,12 @@ impl Settings {
             })
         });
         let protocol = protocol.unwrap_or_default();
-        let gzip = builder.gzip.or_else(|| {
+        let gzip = chosen.gzip.or_else(|| {
             variables.parse("COMPRESSION", "gzip or none", |name| {
                 ["gzip", "none"].contains(&name).then_some(name == "gzip")
             })
         });
-        let timeout = builder.timeout.unwrap_or_else(|| {
+        let timeout = chosen.timeout.unwrap_or_else(|| {
             match variables.parse("TIMEOUT", "a number of milliseconds", |text| text.parse().ok()) {
                 // The specification's way to say "no limit".
                 Some(0) => Duration::MAX,
@@ -51,9 +74,9 @@ impl Settings {
             }
         });
         let path = |name| variables.of_exporter(name).next().map(|path| PathBuf::from(path.value));
-        let certificate = builder.certificate.clone().or_else(|| path("CERTIFICATE"));
+        let certificate = chosen.certificate.clone().or_else(|| path("CERTIFICATE"));
         let client_identity = match (path("CLIENT_CERTIFICATE"), path("CLIENT_KEY")) {
-            _ if builder.client_identity.is_some() => builder.client_identity.clone(),
+            _ if chosen.client_identity.is_some() => chosen.client_identity.clone(),
             (certificate, key) if certificate.is_some() == key.is_some() => certificate.zip(key),
             _ => {
                 return Err(invalid(
@@ -63,21 +86,21 @@ impl Settings {
         };
         Ok(Self {
             protocol,
-            uri: uri(builder, variables, protocol)?,
-            headers: headers(builder, variables)?,
+            uri: uri(chosen, variables, protocol)?,
+            headers: headers(chosen, variables)?,
             gzip: gzip.unwrap_or(false),
             timeout,
             certificate,
             client_identity,
-            resource: resource(builder, variables),
+            resource: resource(chosen, variables),
         })
     }
 }
 
-fn uri(builder: &Builder, variables: &mut Variables, protocol: Protocol) -> Result<Uri, Error> {
+fn uri(chosen: &Chosen, variables: &mut Variables, protocol: Protocol) -> Result<Uri, Error> {
     let is_grpc = protocol == Protocol::Grpc;
     let in_code =
-        builder.endpoint.clone().map(|value| Variable { name: "the endpoint".into(), value });
+        chosen.endpoint.clone().map(|value| Variable { name: "the endpoint".into(), value });
     let Variable { name, mut value } =
         in_code.or_else(|| variables.of_exporter("ENDPOINT").next()).unwrap_or_else(|| Variable {
             name: String::new(),
@@ -108,12 +131,12 @@ fn uri(builder: &Builder, variables: &mut Variables, protocol: Protocol) -> Resu
     format!("{scheme}://{authority}{path}").parse().map_err(|_| not_a_url())
 }
 
-fn headers(builder: &Builder, variables: &mut Variables) -> Result<HeaderMap, Error> {
+fn headers(chosen: &Chosen, variables: &mut Variables) -> Result<HeaderMap, Error> {
     let mut headers = HeaderMap::new();
     for pair in variables.pairs(variables.of_exporter("HEADERS").next()) {
         add_header(&mut headers, &pair).unwrap_or_else(|fault| variables.ignore(&fault));
     }
-    builder.headers.iter().try_for_each(|pair| add_header(&mut headers, pair)).map_err(invalid)?;
+    chosen.headers.iter().try_for_each(|pair| add_header(&mut headers, pair)).map_err(invalid)?;
     Ok(headers)
 }
 
@@ -126,11 +149,11 @@ fn add_header(headers: &mut HeaderMap, (name, value): &(String, String)) -> Resu
     Ok(())
 }
 
-fn resource(builder: &Builder, variables: &mut Variables) -> BTreeMap<String, String> {
+fn resource(chosen: &Chosen, variables: &mut Variables) -> BTreeMap<String, String> {
     let mut resource = BTreeMap::from([("service.name".to_owned(), "unknown_service".to_owned())]);
     resource.extend(variables.pairs(variables.named("OTEL_RESOURCE_ATTRIBUTES")));
     let name = variables.named("OTEL_SERVICE_NAME");
     resource.extend(name.map(|name| ("service.name".to_owned(), name.value)));
-    resource.extend(builder.resource.iter().cloned());
+    resource.extend(chosen.resource.iter().cloned());
     resource
 }

@@ -6,7 +6,6 @@ use std::cmp::Reverse;
 use sha2::{Digest, Sha256};
 
 use super::pseudonyms::{Pseudonyms, trace_of_key};
-use crate::hex;
 use crate::json::{self, Scanner};
 use crate::record::{CUT_PREFIX, REDACTED, Record, Slot};
 
@@ -29,7 +28,7 @@ pub(crate) fn encode_within(record: &mut Record, line: &mut String, limit: usize
 }
 
 pub(crate) fn sha256_hex(text: &str) -> String {
-    hex::encode(&Sha256::digest(text))
+    hex::encode(Sha256::digest(text))
 }
 
 #[cold]

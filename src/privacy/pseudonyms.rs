@@ -6,9 +6,8 @@ use hmac::{Hmac, KeyInit, Mac};
 use sha2::{Digest, Sha256};
 
 use super::names::{Names, Secrets};
-use crate::decimal::Decimal;
-use crate::json::{self, Scanner};
-use crate::{Error, ErrorKind, hex};
+use crate::json::{self, Decimal, Scanner};
+use crate::{Error, ErrorKind};
 
 const PREFIX: &str = "[pseudonym:";
 const KEY_ID_DIGITS: usize = 8;
@@ -64,20 +63,19 @@ impl Pseudonyms {
     }
 
     /// What each pseudonym under this key has after `pseudonym:`.
-    #[doc(hidden)] // For the command only, and no part of the API.
-    pub fn key_id(&self) -> &str {
+    #[cfg(feature = "cli")]
+    pub(crate) fn key_id(&self) -> &str {
         &self.key_id
     }
 
     /// The pseudonyms that `text` has as a string, and as JSON if it is that too.
-    #[doc(hidden)] // For the command only, and no part of the API.
-    pub fn of_typed(&self, text: &str) -> Vec<String> {
+    #[cfg(feature = "cli")]
+    pub(crate) fn of_typed(&self, text: &str) -> Vec<String> {
         [self.of_text(text)].into_iter().chain(self.of_json(text)).collect()
     }
 
     /// The key's id in the first pseudonym that `text` holds. One record has one key.
-    #[doc(hidden)] // For the command only, and no part of the API.
-    pub fn key_id_in(text: &str) -> Option<&str> {
+    pub(crate) fn key_id_in(text: &str) -> Option<&str> {
         // Few texts have one, and this is the quickest way to tell.
         text.contains(PREFIX).then_some(())?;
         text.split(PREFIX).skip(1).find_map(|rest| {
@@ -119,7 +117,7 @@ impl fmt::Debug for Pseudonyms {
 }
 
 fn digest(keyed: &Hmac<Sha256>, text: &str) -> String {
-    hex::encode(&keyed.clone().chain_update(text).finalize().into_bytes())
+    hex::encode(keyed.clone().chain_update(text).finalize().into_bytes())
 }
 
 /// One text for equal values: keys in order, one way of escaping, and 250.0 as `25e1`.

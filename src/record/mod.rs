@@ -1,11 +1,16 @@
-//! The record of one call, and its JSON form.
+//! The record of one call, and its forms as JSON and as an OpenTelemetry log record.
 
 mod builder;
 mod decode;
 mod effect;
 mod encode;
+mod ending;
 mod from_span;
 mod id;
+#[cfg(any(feature = "otel-0-33", feature = "otlp"))]
+pub(crate) mod log_shape;
+#[cfg(feature = "cli")]
+pub(crate) mod marks;
 mod slots;
 mod time;
 mod unfinished;
@@ -19,7 +24,8 @@ pub use builder::RecordBuilder;
 pub use decode::ParseError;
 pub(crate) use decode::whole_number;
 pub use effect::{Effect, ParseEffectError};
-#[cfg(feature = "otlp")]
+pub use ending::Ending;
+#[cfg(feature = "cli")]
 pub(crate) use from_span::FROM_SPAN;
 pub(crate) use from_span::SPAN_OK;
 pub(crate) use id::{Ids, split_id};
@@ -39,7 +45,7 @@ pub(crate) const REDACTED: &str = "[redacted]";
 pub(crate) const CUT_PREFIX: &str = r#"{"$cut":"#;
 
 /// The outcomes that the layer writes when the call recorded none.
-pub(crate) mod ending {
+pub(crate) mod outcomes {
     pub(crate) const PANICKED: &str = "panicked";
     pub(crate) const ERROR: &str = "error";
     pub(crate) const UNREPORTED: &str = "unreported";
@@ -181,7 +187,7 @@ impl Record {
 
     /// Whether no call was made: a claim found the action done, and left this record.
     pub(crate) fn answers_a_claim(&self) -> bool {
-        self.outcome() == Some(ending::DONE_BEFORE) && self.effect() == Effect::Replayed
+        self.outcome() == Some(outcomes::DONE_BEFORE) && self.effect() == Effect::Replayed
     }
 
     /// Whether the tool was declared read-only when the call was made.

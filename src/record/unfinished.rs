@@ -2,7 +2,7 @@
 //!
 //! It may have gone on to try again, so a word that means "nothing was done" is not final.
 
-use super::{Effect, Record, Slot, ending};
+use super::{Effect, Record, Slot, outcomes};
 use crate::json;
 
 /// The member of `fields` that says how such a call ended. The effect alone would not do, since a
@@ -30,12 +30,13 @@ impl Record {
     }
 
     pub(crate) fn is_unfinished(&self) -> bool {
-        self.is_unfinished_by(ending::PANICKED) || self.is_unfinished_by(ending::INTERRUPTED)
+        self.is_unfinished_by(outcomes::PANICKED) || self.is_unfinished_by(outcomes::INTERRUPTED)
     }
 
     /// Whether this record only stands in for one that its process did not live to write.
     pub(crate) fn is_interrupted(&self) -> bool {
-        self.outcome() == Some(ending::INTERRUPTED) || self.is_unfinished_by(ending::INTERRUPTED)
+        self.outcome() == Some(outcomes::INTERRUPTED)
+            || self.is_unfinished_by(outcomes::INTERRUPTED)
     }
 
     fn is_unfinished_by(&self, how: &str) -> bool {

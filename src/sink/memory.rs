@@ -3,7 +3,7 @@ use std::sync::{Arc, Mutex};
 
 use super::Sink;
 use crate::Record;
-use crate::unwind::lock;
+use crate::faults::unwind::lock;
 
 /// Keeps records in memory, for your tests. Clones share them.
 ///

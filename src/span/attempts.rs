@@ -1,13 +1,14 @@
 use std::fmt::{self, Display};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use serde::Serialize;
 use tracing::Span;
 
 use super::run::Run;
 use super::tool_call::{set, to_json};
-use crate::unwind::contain;
+use crate::faults::unwind::contain;
 use crate::{Ending, Key};
 
 /// One action, each attempt at which gets a numbered record.

@@ -57,23 +57,15 @@ macro_rules! run_span {
 #[macro_export]
 macro_rules! __unfiltered_span {
     (@ [$name:literal [$($declared:literal)*] $parent:expr] [$(($key:expr, $value:expr))*] $(,)*) => {{
-        use $crate::__support::tracing as __tracing;
-        static __CALLSITE: __tracing::callsite::DefaultCallsite =
-            __tracing::callsite::DefaultCallsite::new(&__METADATA);
-        static __METADATA: __tracing::Metadata<'static> = __tracing::Metadata::new(
+        use $crate::__support::{self as __support, tracing as __tracing};
+        static __CALLSITE: __support::DefaultCallsite = __support::DefaultCallsite::new(&__METADATA);
+        static __METADATA: __tracing::Metadata<'static> = __support::span_metadata(
             $name,
-            ::core::module_path!(),
-            __tracing::Level::INFO,
-            ::core::option::Option::Some(::core::file!()),
-            ::core::option::Option::Some(::core::line!()),
-            ::core::option::Option::Some(::core::module_path!()),
-            __tracing::field::FieldSet::new(
-                &[$($key,)* $($declared,)*],
-                __tracing::callsite::Identifier(&__CALLSITE),
-            ),
-            __tracing::metadata::Kind::SPAN,
+            (::core::module_path!(), ::core::file!(), ::core::line!()),
+            &[$($key,)* $($declared,)*],
+            &__CALLSITE,
         );
-        $crate::__support::open(&__CALLSITE, $parent, [$(&$value as &dyn __tracing::Value),*])
+        __support::open(&__CALLSITE, $parent, [$(&$value as &dyn __tracing::Value),*])
     }};
 
     (@ $span:tt [$($done:tt)*] $key:literal = $($rest:tt)*) => {
@@ -115,38 +107,4 @@ macro_rules! __unfiltered_span {
     ($name:literal $declared:tt $($fields:tt)*) => {
         $crate::__unfiltered_span!(@ [$name $declared ::core::option::Option::None] [] $($fields)*,)
     };
-}
-
-/// What the macros expand to. No part of the API.
-#[doc(hidden)]
-pub mod support {
-    pub use tracing;
-    use tracing::callsite::{Callsite, DefaultCallsite};
-    use tracing::field::Field;
-    use tracing::{Id, Span, Value};
-
-    /// Opens a span without asking whether it is wanted. `parent` is `None` for the current span.
-    pub fn open<const N: usize>(
-        callsite: &'static DefaultCallsite,
-        parent: Option<Option<Id>>,
-        values: [&dyn Value; N],
-    ) -> Span {
-        let metadata = callsite.metadata();
-        let mut declared = metadata.fields().iter();
-        let fields: [Option<Field>; N] = std::array::from_fn(|_| declared.next());
-        // The macro declares a field for each value, and more.
-        let Some(spare) = declared.next() else { return Span::none() };
-        let pairs: [_; N] =
-            std::array::from_fn(|at| (fields[at].as_ref().unwrap_or(&spare), Some(values[at])));
-        let values = metadata.fields().value_set(&pairs);
-
-        // Neither answer matters, but per-layer filters must be asked or they let the span through.
-        callsite.interest();
-        tracing::dispatcher::get_default(|dispatch| dispatch.enabled(metadata));
-        crate::layer::note_asked(metadata);
-        match parent {
-            None => Span::new(metadata, &values),
-            Some(parent) => Span::child_of(parent, metadata, &values),
-        }
-    }
 }

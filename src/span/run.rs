@@ -7,11 +7,11 @@ use std::pin::pin;
 
 use tracing::{Id, Span};
 
-use super::tool_call::with_layers;
+use super::layers::with_layers;
 use crate::Ending;
+use crate::faults::unwind::contain;
 use crate::layer::{Stop, Turn};
-use crate::record::ending::{PANICKED, UNREPORTED};
-use crate::unwind::contain;
+use crate::record::outcomes::{PANICKED, UNREPORTED};
 
 thread_local! {
     /// The span of the run whose code this thread is in.

@@ -1,11 +1,12 @@
 use std::fmt::{Display, Write};
 
 use serde::Serialize;
-use tracing::{Dispatch, Id, Span};
+use tracing::Span;
 
+use super::layers::with_layers;
 use super::run::Run;
-use crate::unwind::contain;
-use crate::{AuditLayer, Ending, Error, ErrorKind, Key};
+use crate::faults::unwind::contain;
+use crate::{Ending, Error, ErrorKind, Key};
 
 /// Runs, ends or sets values on a tool call whose span is already open, even one that did not
 /// declare the fields.
@@ -137,17 +138,6 @@ pub(super) fn set(span: &Span, key: Key, value: &Result<String, String>) {
             layer.report(&Error::new(ErrorKind::Value, message));
         }
     });
-}
-
-/// Gives `each` the audit layers that have `span`. If it is disabled, they are told so.
-pub(super) fn with_layers(span: &Span, mut each: impl FnMut(&AuditLayer, &Dispatch, &Id)) {
-    let in_its_subscriber = span.with_subscriber(|(id, dispatch)| {
-        AuditLayer::all_in(dispatch).for_each(|layer| each(layer, dispatch, id));
-    });
-    if in_its_subscriber.is_none() {
-        let dispatch = tracing::dispatcher::get_default(Dispatch::clone);
-        AuditLayer::all_in(&dispatch).for_each(AuditLayer::say_no_enclosing_call);
-    }
 }
 
 pub(super) fn to_json(value: &(impl Serialize + ?Sized)) -> Result<String, String> {

@@ -21,7 +21,7 @@ const KEYS: [(&str, Option<Slot>); 10] = [
 
 /// Fills a record's key from an attribute, `arguments.PATH` or `result.PATH`.
 #[derive(Clone, Debug)]
-pub struct SpanField {
+pub(crate) struct SpanField {
     key: &'static str,
     pub(super) slot: Option<Slot>,
     pub(super) source: String,

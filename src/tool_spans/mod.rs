@@ -7,24 +7,23 @@ mod conventions;
 mod field;
 mod span;
 
+pub(crate) use field::SpanField;
 use serde_json::json;
-
-pub use field::SpanField;
-pub use span::Span;
+pub(crate) use span::Span;
 
 use self::conventions::{CALL_ID, ENDINGS, ERROR_TYPE, MARKS, REQUEST, TOOL};
 use crate::Record;
 use crate::privacy::{DEFAULT_LINE_BYTES, Secrets, encode_within};
-use crate::record::{FROM_SPAN, Micros, SPAN_OK, Slot, ending, whole_number};
+use crate::record::{FROM_SPAN, Micros, SPAN_OK, Slot, outcomes, whole_number};
 
 /// A quick test of a text, which most that hold no tool span fail.
-pub fn may_hold_a_tool_span(text: &str) -> bool {
+pub(crate) fn may_hold_a_tool_span(text: &str) -> bool {
     MARKS.iter().any(|(name, _)| text.contains(name))
 }
 
 /// Makes records of spans.
 #[derive(Clone, Debug)]
-pub struct Converter {
+pub(crate) struct Converter {
     /// Each with whether any span had its source.
     fields: Vec<(SpanField, bool)>,
     secrets: Secrets,
@@ -32,19 +31,19 @@ pub struct Converter {
 
 impl Converter {
     /// Of several fields for one key, the first that a span has counts.
-    pub fn new(fields: &[SpanField]) -> Self {
+    pub(crate) fn new(fields: &[SpanField]) -> Self {
         let fields = fields.iter().map(|field| (field.clone(), false)).collect();
         Self { fields, secrets: Secrets::default() }
     }
 
     /// The fields whose source no tool span had.
-    pub fn unmatched_fields(&self) -> impl Iterator<Item = &SpanField> {
+    pub(crate) fn unmatched_fields(&self) -> impl Iterator<Item = &SpanField> {
         self.fields.iter().filter(|(_, matched)| !matched).map(|(field, _)| field)
     }
 
     /// The record of a span. If that is no tool call, the record has no tool and counts for nothing:
     /// it only tells a ledger which calls lie inside which.
-    pub fn record(&mut self, span: &Span<'_>) -> Record {
+    pub(crate) fn record(&mut self, span: &Span<'_>) -> Record {
         let mut record = Record::empty();
         let mut marks = json!({"parent": span.parent_span_id});
         let mut service = String::new();
@@ -74,7 +73,7 @@ impl Converter {
         });
         let outcome = match told {
             Some((.., outcome)) => *outcome,
-            None if has_failed => ending::ERROR,
+            None if has_failed => outcomes::ERROR,
             None => SPAN_OK,
         };
         let (tool, call_id) = (span.first_of(TOOL), span.first_of(CALL_ID));

@@ -13,25 +13,25 @@ const MAX_STEPS: u32 = 32;
 /// An OpenTelemetry span. Its ids are in lower-case hexadecimal.
 #[derive(Debug)]
 #[allow(missing_docs, reason = "the names are OpenTelemetry's")]
-pub struct Span<'a> {
-    pub trace_id: String,
-    pub span_id: String,
-    pub parent_span_id: Option<String>,
-    pub name: &'a str,
+pub(crate) struct Span<'a> {
+    pub(crate) trace_id: String,
+    pub(crate) span_id: String,
+    pub(crate) parent_span_id: Option<String>,
+    pub(crate) name: &'a str,
     /// `client`, `server` or `internal`.
-    pub kind: &'static str,
-    pub scope_name: &'a str,
-    pub service_name: Option<&'a str>,
-    pub start_unix_nanos: Option<i64>,
-    pub end_unix_nanos: Option<i64>,
+    pub(crate) kind: &'static str,
+    pub(crate) scope_name: &'a str,
+    pub(crate) service_name: Option<&'a str>,
+    pub(crate) start_unix_nanos: Option<i64>,
+    pub(crate) end_unix_nanos: Option<i64>,
     /// The status's message, which may be empty, if the status is an error.
-    pub error: Option<&'a str>,
-    pub attributes: Map<String, Value>,
+    pub(crate) error: Option<&'a str>,
+    pub(crate) attributes: Map<String, Value>,
 }
 
 impl Span<'_> {
     /// Whether it is a tool call by one of the conventions.
-    pub fn is_tool_call(&self) -> bool {
+    pub(crate) fn is_tool_call(&self) -> bool {
         MARKS.iter().any(|(name, mark)| self.attributes.get(*name).is_some_and(|own| own == mark))
     }
 

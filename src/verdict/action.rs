@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 use super::bounds::Judged;
 use super::resolution::{Resolved, call_name};
 use super::rows::{Row, Store, Text};
-use super::{Absence, Concern, Report, Subject, Verdict, Warning};
+use super::{Absence, Concern, Report, Verdict, Warning};
 use crate::record::Micros;
 use crate::{Effect, Record};
 
@@ -73,16 +73,9 @@ impl<'a> Action<'a> {
         verdict.into_iter().chain(self.warnings().map(Warning::concern))
     }
 
-    /// Whether the verdict or a warning calls for someone to look, and nobody has
-    /// [closed](Report::is_closed) it.
-    pub fn needs_attention(self) -> bool {
-        (self.verdict().needs_attention() || self.warnings().any(Warning::needs_attention))
-            && !self.report.is_closed(Subject::Action(self))
-    }
-
-    /// Whether one of its calls is known only from a span. For the command only.
-    #[doc(hidden)]
-    pub fn rests_on_spans(self) -> bool {
+    /// Whether one of its calls is known only from a span.
+    #[cfg_attr(not(feature = "cli"), allow(dead_code))]
+    pub(crate) fn rests_on_spans(self) -> bool {
         let members = self.judged.members(&self.report.order);
         members.iter().any(|&row| row >= self.report.first_span_row)
     }
@@ -154,7 +147,7 @@ impl<'a> Action<'a> {
     }
 
     pub(super) fn resolved(self) -> Option<&'a Resolved> {
-        self.report.book.of_action(self)
+        self.report.book.actions.get(&self.judged.start)
     }
 
     pub(super) fn looked_up_ids(self) -> &'a [String] {

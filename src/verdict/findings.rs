@@ -1,6 +1,6 @@
 //! What needs attention.
 
-use super::{Action, Concern, Damage, Gap, ReconciledId, Reconciliation, Report};
+use super::{Action, Concern, Reconciliation, Report, Subject, Warning};
 
 /// Something to look into, under the worst of its concerns.
 #[derive(Clone, Copy, Debug)]
@@ -12,32 +12,12 @@ pub struct Finding<'a> {
     pub subject: Subject<'a>,
 }
 
-/// What a [`Finding`] is about.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub enum Subject<'a> {
-    /// An action, for its verdict or a warning.
-    Action(Action<'a>),
-    /// An id on which the records and an export disagree.
-    Id(&'a ReconciledId),
-    /// Calls that have no record.
-    Gap(&'a Gap),
-    /// Text that should have been a record.
-    Damage(&'a Damage),
-}
-
-impl Subject<'_> {
-    /// The worst of its wanted concerns, whether or not it is closed.
-    fn worst(self, wanted: impl Fn(Concern) -> bool) -> Option<Concern> {
-        let only = match self {
-            Self::Action(action) => {
-                return action.concerns().filter(|&concern| wanted(concern)).min();
-            }
-            Self::Id(id) => id.concern()?,
-            Self::Gap(_) => Concern::Gaps,
-            Self::Damage(_) => Concern::Damaged,
-        };
-        wanted(only).then_some(only)
+impl Action<'_> {
+    /// Whether the verdict or a warning calls for someone to look, and nobody has
+    /// [closed](Report::is_closed) it.
+    pub fn needs_attention(self) -> bool {
+        (self.verdict().needs_attention() || self.warnings().any(Warning::needs_attention))
+            && !self.report.is_closed(Subject::Action(self))
     }
 }
 

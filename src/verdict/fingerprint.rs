@@ -4,8 +4,7 @@ use std::num::NonZeroU64;
 
 use twox_hash::{XxHash3_64, XxHash3_128};
 
-use crate::decimal::Decimal;
-use crate::json::{self, Scanner};
+use crate::json::{self, Decimal, Scanner};
 use crate::privacy::{SHORTEST_CUT, sha256_hex};
 use crate::record::CUT_PREFIX;
 

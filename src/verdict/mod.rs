@@ -37,20 +37,23 @@ pub(crate) mod links;
 mod lookalikes;
 mod names;
 mod nesting;
+#[cfg(feature = "cli")]
 mod pseudonyms;
 mod reconcile;
 mod report;
 mod resolution;
 mod rows;
 mod rules;
+mod select;
 mod spans;
+mod subject;
 
 use std::borrow::Borrow;
 
 pub use action::{Action, Call};
 pub use concern::Concern;
 pub use damage::Damage;
-pub use findings::{Finding, Subject};
+pub use findings::Finding;
 pub use gaps::Gap;
 pub use ledger::Ledger;
 pub use names::{Verdict, Warning};
@@ -60,6 +63,7 @@ pub use reconcile::{
 pub use report::Report;
 pub use resolution::{Decision, ParseResolutionError, Resolution, ResolveError};
 pub use rules::{Rules, Unmatched};
+pub use subject::Subject;
 
 use crate::Record;
 

@@ -10,8 +10,7 @@ use super::rows::Row;
 impl Report {
     /// The tools whose calls have pseudonyms under several keys, or only in some of those that have
     /// the same argument names. Such calls cannot be told to be alike or to differ.
-    #[doc(hidden)] // For the command only, and no part of the API.
-    pub fn tools_with_mixed_pseudonyms(&self) -> BTreeSet<&str> {
+    pub(crate) fn tools_with_mixed_pseudonyms(&self) -> BTreeSet<&str> {
         let (mut keyed, mut mixed) = (HashSet::default(), BTreeSet::new());
         let has_key = |row: &&Row| self.store.symbol(row.pseudonym_key).is_some();
         let mut key_of_tool = HashMap::default();

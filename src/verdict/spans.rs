@@ -9,7 +9,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::fingerprint::{self, hash};
 use super::rows::{Row, Store, Text};
-use crate::record::{Micros, SPAN_OK, Slot, ending};
+use crate::record::{Micros, SPAN_OK, Slot, outcomes};
 use crate::{Effect, Record};
 
 /// How far up a trace to look. It also ends a circle of parents.
@@ -200,7 +200,7 @@ fn complete(inner: &mut Record, outer: &Record, is_last: bool) {
     }
     inner.attempt = inner.attempt.or(outer.attempt);
     // An outer error may be only an answer that was lost. Any other word comes from the result.
-    if inner.outcome() == Some(SPAN_OK) && outer.outcome() != Some(ending::ERROR) {
+    if inner.outcome() == Some(SPAN_OK) && outer.outcome() != Some(outcomes::ERROR) {
         inner.slots.set(Slot::Outcome, outer.outcome().unwrap_or_default());
         inner.effect = outer.effect;
     } else if inner.effect() == Effect::None && outer.effect().is_done() {

@@ -1,5 +1,6 @@
 use std::collections::HashSet;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use tracing_subscriber::prelude::*;
 use tracing_tool_audit::journal::{Entry, Reader};

@@ -1,6 +1,7 @@
 //! The layer beside filters. tracing caches interest for the whole process, so each set-up gets one.
 
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
 
 use tracing::field::Empty;
 use tracing::{Level, Subscriber, debug, debug_span, error, info, info_span, trace, warn};

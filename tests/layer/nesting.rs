@@ -1,7 +1,8 @@
 //! What calls take from the spans around them, and what that costs.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use serde_json::json;
 use tracing::field::Empty;

@@ -52,6 +52,7 @@ fn ask(server: SocketAddr, request: &str) -> io::Result<String> {
     io::read_to_string(connection)
 }
 
+#[allow(clippy::ptr_arg)] // `run` lends the result as it is.
 fn ending(answer: &String) -> Ending {
     match answer.as_str() {
         "busy" => Ending::http(429),

@@ -1,14 +1,12 @@
 use std::collections::BTreeSet;
-use std::fmt;
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use super::names::{self, RECOVERY_LOCK, SegmentName, is_writer};
 use super::{open, remove};
 use crate::Error;
-use crate::error::AtPath;
-
-const RECOVERY_LOCK: &str = "recovery.lock";
+use crate::faults::error::AtPath;
 
 /// A journal's directory, and the permissions of the files made in it.
 #[derive(Clone, Debug)]
@@ -16,31 +14,6 @@ pub(crate) struct Directory {
     path: PathBuf,
     #[cfg_attr(not(unix), allow(dead_code))]
     mode: u32,
-}
-
-/// `<writer>-<number>.jsonl`.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct SegmentName {
-    pub(crate) writer: String,
-    pub(crate) number: u32,
-}
-
-impl SegmentName {
-    pub(crate) fn parse(file_name: &str) -> Option<Self> {
-        let (writer, number) = file_name.strip_suffix(".jsonl")?.split_once('-')?;
-        let name = Self { writer: writer.to_owned(), number: number.parse().ok()? };
-        (is_writer(writer) && name.to_string() == file_name).then_some(name)
-    }
-}
-
-impl fmt::Display for SegmentName {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}-{:06}.jsonl", self.writer, self.number)
-    }
-}
-
-fn is_writer(text: &str) -> bool {
-    text.len() == 16 && text.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
 /// What a directory holds, by name alone. Files of other names are passed by.
@@ -57,8 +30,6 @@ pub(crate) struct Listing {
 }
 
 impl Directory {
-    pub(crate) const RESOLUTIONS: &str = "resolutions";
-
     pub(crate) fn new(path: &Path, mode: u32) -> Result<Self, Error> {
         // The service may change its working directory later.
         Ok(Self { path: std::path::absolute(path).at("open the journal", path)?, mode })
@@ -82,16 +53,20 @@ impl Directory {
         self.path.join(name.to_string())
     }
 
+    fn file(&self, stem: &str, extension: &str) -> PathBuf {
+        self.path.join(format!("{stem}.{extension}"))
+    }
+
     pub(crate) fn lock(&self, writer: &str) -> PathBuf {
-        self.path.join(format!("{writer}.lock"))
+        self.file(writer, names::LOCK)
     }
 
     pub(crate) fn starting_lock(&self, writer: &str) -> PathBuf {
-        self.path.join(format!("{writer}.starting"))
+        self.file(writer, names::STARTING)
     }
 
     pub(crate) fn in_flight(&self, writer: &str) -> PathBuf {
-        self.path.join(format!("{writer}.inflight"))
+        self.file(writer, names::IN_FLIGHT)
     }
 
     pub(crate) fn recovery_lock(&self) -> PathBuf {
@@ -99,26 +74,26 @@ impl Directory {
     }
 
     pub(crate) fn tally(&self) -> PathBuf {
-        self.path.join("retention.tally")
+        self.path.join(names::TALLY)
     }
 
     pub(crate) fn cursor(&self, forwarder: &str) -> PathBuf {
-        self.path.join(format!("{forwarder}.cursor"))
+        self.file(forwarder, names::CURSOR)
     }
 
     #[cfg(feature = "otlp")]
     pub(crate) fn forwarding_lock(&self, forwarder: &str) -> PathBuf {
-        self.path.join(format!("{forwarder}.forwarding"))
+        self.file(forwarder, names::FORWARDING)
     }
 
     #[cfg(feature = "otlp")]
     pub(crate) fn set_aside(&self, forwarder: &str) -> PathBuf {
-        self.path.join(format!("{forwarder}.set-aside"))
+        self.file(forwarder, names::SET_ASIDE)
     }
 
     /// Where a file is written before it takes its name.
     pub(crate) fn draft(&self, path: &Path) -> PathBuf {
-        path.with_added_extension("draft")
+        path.with_added_extension(names::DRAFT)
     }
 
     pub(crate) fn is_finished(&self, writer: &str) -> bool {
@@ -142,11 +117,11 @@ impl Directory {
             let Some(name) = name.to_str() else { continue };
             match name.rsplit_once('.') {
                 Some((_, "jsonl")) => listing.segments.extend(SegmentName::parse(name)),
-                Some((name, "cursor")) => listing.forwarders.push(name.to_owned()),
-                Some((writer, "lock" | "inflight")) if is_writer(writer) => {
+                Some((name, names::CURSOR)) => listing.forwarders.push(name.to_owned()),
+                Some((writer, names::LOCK | names::IN_FLIGHT)) if is_writer(writer) => {
                     listing.unfinished.insert(writer.to_owned());
                 }
-                Some((writer, "starting")) if is_writer(writer) => {
+                Some((writer, names::STARTING)) if is_writer(writer) => {
                     listing.starting.push(writer.to_owned())
                 }
                 _ => {}

@@ -15,7 +15,7 @@ use std::path::Path;
 use twox_hash::XxHash3_64;
 
 use super::{read_all, unreadable};
-use crate::record::{Micros, Slot, ending, split_id};
+use crate::record::{Micros, Slot, outcomes, split_id};
 use crate::{Error, Record};
 
 const VERSION: u64 = 1;
@@ -36,7 +36,7 @@ impl OpenCall {
     ///
     /// Release 0.1.0 stored an outcome that means "nothing was done" as if it were final.
     pub(crate) fn interrupted(mut self) -> (Record, String) {
-        if self.record.mark_unfinished(ending::INTERRUPTED) {
+        if self.record.mark_unfinished(outcomes::INTERRUPTED) {
             self.record.encode(&mut self.line);
         }
         (self.record, self.line)
@@ -44,7 +44,8 @@ impl OpenCall {
 
     /// What the call has recorded so far, without what is only there in case its process dies.
     pub(crate) fn so_far(mut self) -> Record {
-        if self.record.outcome() == Some(ending::INTERRUPTED) && self.record.duration().is_none() {
+        if self.record.outcome() == Some(outcomes::INTERRUPTED) && self.record.duration().is_none()
+        {
             self.record.slots.remove(Slot::Outcome);
         }
         self.record

@@ -3,7 +3,7 @@ use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use super::{if_present, open_to_read};
-use crate::error::AtPath;
+use crate::faults::error::AtPath;
 use crate::{Error, ParseError, Record};
 
 const MAX_LINE_BYTES: u64 = 16 << 20;

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use super::{Directory, if_present, open_to_read, remove};
 use crate::Error;
-use crate::error::AtPath;
+use crate::faults::error::AtPath;
 
 /// How long to wait for a lock, whose holder may have been stopped.
 const PATIENCE: Duration = Duration::from_secs(10);

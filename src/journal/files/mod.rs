@@ -5,21 +5,23 @@ mod directory;
 pub(crate) mod in_flight;
 mod lines;
 pub(crate) mod liveness;
+#[cfg_attr(not(feature = "cli"), allow(dead_code))]
+pub(crate) mod names;
 mod position;
 pub(crate) mod tally;
-
-pub(crate) use directory::{Directory, SegmentName};
-pub(crate) use lines::{Line, Lines, start_of_line};
-pub(crate) use position::{Position, Positions};
 
 use std::fs::{File, Metadata, OpenOptions};
 use std::io::{self, Read};
 use std::path::Path;
 
+pub(crate) use directory::Directory;
+pub(crate) use lines::{Line, Lines, start_of_line};
+pub(crate) use names::SegmentName;
+pub(crate) use position::{Position, Positions};
 use serde_json::Value;
 
 use crate::Error;
-use crate::error::AtPath;
+use crate::faults::error::AtPath;
 
 /// `None` for a file that is not there: another process may finish or remove any file at any time.
 pub(crate) fn if_present<T>(

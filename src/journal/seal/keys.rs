@@ -15,8 +15,8 @@ use aws_lc_rs::signature::{ED25519, Ed25519KeyPair, KeyPair, UnparsedPublicKey};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use sha2::{Digest, Sha256};
 
-use crate::error::AtPath;
-use crate::{Error, ErrorKind, hex};
+use crate::faults::error::AtPath;
+use crate::{Error, ErrorKind};
 
 const NAME: &str = "tool-audit";
 const PRIVATE: &str = "PRIVATE+KEY+";
@@ -119,7 +119,7 @@ impl FromStr for PublicKey {
         }
         decode(text.trim())
             .and_then(|(name, id, key)| {
-                Some(Self::new(name, &key)).filter(|key| hex::encode(&key.id) == id)
+                Some(Self::new(name, &key)).filter(|key| hex::encode(key.id) == id)
             })
             .ok_or_else(|| refused("expected a whole public key, such as tool-audit+1a2b3c4d+AQ…"))
     }
@@ -131,7 +131,7 @@ impl FromStr for PrivateKey {
     fn from_str(text: &str) -> Result<Self, Error> {
         (text.trim().strip_prefix(PRIVATE).and_then(decode))
             .and_then(|(name, id, seed)| {
-                Self::from_seed(name, &seed).filter(|key| hex::encode(&key.public.id) == id)
+                Self::from_seed(name, &seed).filter(|key| hex::encode(key.public.id) == id)
             })
             .ok_or_else(|| refused("expected a whole private key, which begins with PRIVATE+KEY+"))
     }

@@ -11,9 +11,9 @@ use super::keys::{self, PrivateKey};
 use super::state::{State, read_seals, seals_path};
 use super::statement::{NO_PREVIOUS, Seal, Statement};
 use super::stretch::{Stretch, buffered, hash_lines, sealable_files};
-use crate::error::AtPath;
-use crate::journal::files::{Directory, if_present, liveness, open, start_of_line};
-use crate::{Error, ErrorKind, hex};
+use crate::faults::error::AtPath;
+use crate::journal::files::{Directory, if_present, liveness, names, open, start_of_line};
+use crate::{Error, ErrorKind};
 
 /// How far a file's time may lag behind the clock.
 const FILE_TIME_LAG: Duration = Duration::from_secs(1);
@@ -40,7 +40,7 @@ impl Sealer {
     /// Fails if another sealer is at work there.
     pub fn open(dir: &Path, key: PrivateKey) -> Result<Self, Error> {
         let dir = Directory::existing(dir)?;
-        let path = dir.path().join("sealer.lock");
+        let path = dir.path().join(names::SEALER_LOCK);
         let lock = dir.shared_file(&path)?;
         if !liveness::try_take(&lock, &path)? {
             return Err(trouble(dir.path(), "is being sealed by another process"));
@@ -104,7 +104,7 @@ impl Sealer {
         }
         let (journal, previous) = match &self.state.last {
             Some(last) => (last.says.journal.clone(), last.hash()),
-            None => (hex::encode(&keys::random::<16>()?), NO_PREVIOUS.to_owned()),
+            None => (hex::encode(keys::random::<16>()?), NO_PREVIOUS.to_owned()),
         };
         let (sequence, key) = (self.state.sequence().saturating_add(1), self.key.public().label());
         Ok(Statement { journal, sequence, time, previous, key, stretches, gone })

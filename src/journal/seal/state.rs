@@ -14,7 +14,7 @@ use serde_json::json;
 use super::statement::{Seal, Seals};
 use super::stretch::is_sealable;
 use crate::Error;
-use crate::journal::files::{Directory, if_present, open_to_read, read_json, unreadable};
+use crate::journal::files::{Directory, if_present, names, open_to_read, read_json, unreadable};
 
 const MARK: &str = "tool_audit_sealer";
 const VERSION: u64 = 1;
@@ -29,11 +29,11 @@ pub(super) struct State {
 }
 
 fn state_path(dir: &Directory) -> PathBuf {
-    dir.path().join("sealer.state")
+    dir.path().join(names::SEALER_STATE)
 }
 
 pub(super) fn seals_path(dir: &Directory) -> PathBuf {
-    dir.path().join("journal.seals")
+    dir.path().join(names::SEALS)
 }
 
 /// The journal's seals from `offset` on.

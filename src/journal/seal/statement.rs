@@ -8,7 +8,7 @@ use sha2::{Digest, Sha256};
 use super::keys::{PrivateKey, PublicKey};
 use super::note::{self, Note};
 use super::stretch::{Stretch, is_sealable};
-use crate::{Error, ErrorKind, hex};
+use crate::{Error, ErrorKind};
 
 const MARK: &str = "tool-audit seal ";
 const VERSION: u64 = 1;
@@ -105,7 +105,7 @@ impl Statement {
 impl Seal {
     /// What the next seal has as `previous`.
     pub(super) fn hash(&self) -> String {
-        hex::encode(&Sha256::digest(&self.note.text))
+        hex::encode(Sha256::digest(&self.note.text))
     }
 
     pub(super) fn signature(&self, keys: &[PublicKey]) -> Signature {

@@ -9,8 +9,8 @@ use std::io::{self, BufRead, BufReader, Read};
 use jiff::Timestamp;
 use sha2::{Digest, Sha256};
 
+use crate::Error;
 use crate::journal::files::{Directory, SegmentName};
-use crate::{Error, hex};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Stretch {
@@ -26,7 +26,7 @@ pub(super) struct Stretch {
 }
 
 pub(super) fn is_sealable(file: &str) -> bool {
-    file == Directory::RESOLUTIONS || SegmentName::parse(file).is_some()
+    file == crate::journal::files::names::RESOLUTIONS || SegmentName::parse(file).is_some()
 }
 
 /// The segments that are there, and the resolutions whether they are or not.
@@ -35,7 +35,7 @@ pub(super) fn sealable_files(dir: &Directory) -> Result<BTreeSet<String>, Error>
     Ok(segments
         .iter()
         .map(SegmentName::to_string)
-        .chain([Directory::RESOLUTIONS.to_owned()])
+        .chain([crate::journal::files::names::RESOLUTIONS.to_owned()])
         .collect())
 }
 
@@ -76,7 +76,7 @@ pub(super) fn hash_lines(reader: &mut impl BufRead, most: u64) -> io::Result<Has
         reader.consume(used);
         read += used as u64;
     }
-    hashed.sha256 = hex::encode(&at_last_newline.finalize());
+    hashed.sha256 = hex::encode(at_last_newline.finalize());
     hashed.has_rest = read > hashed.bytes;
     Ok(hashed)
 }

@@ -16,7 +16,7 @@ use super::state::{State, read_seals};
 use super::statement::Seal;
 use super::stretch::{Stretch, buffered, hash_lines, sealable_files};
 use crate::Error;
-use crate::error::AtPath;
+use crate::faults::error::AtPath;
 use crate::journal::files::{Directory, if_present, open_to_read};
 
 /// What was checked, and what was found. With no fault and no doubt, the journal is intact.
@@ -91,7 +91,10 @@ pub fn verify(
         let checked = match if_present(open_to_read(&path), "open", &path) {
             Ok(Some(file)) => found.check_file(file, &expected, has_every_seal).at("read", &path),
             Ok(None) => {
-                found.check_gone(&expected, retention.filter(|_| name != Directory::RESOLUTIONS));
+                found.check_gone(
+                    &expected,
+                    retention.filter(|_| name != crate::journal::files::names::RESOLUTIONS),
+                );
                 Ok(())
             }
             Err(error) => Err(error),

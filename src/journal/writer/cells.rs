@@ -11,10 +11,10 @@ use std::sync::{Arc, Mutex};
 
 use super::backing::{Backing, write_at};
 use crate::Error;
-use crate::error::AtPath;
+use crate::faults::error::AtPath;
+use crate::faults::unwind::lock;
 use crate::journal::files::Directory;
 use crate::journal::files::in_flight::{self, HEADER_LENGTH};
-use crate::unwind::lock;
 
 const FIRST_SIZE: usize = 8 * 1024;
 const MOST_GROWTH: usize = 1 << 20;

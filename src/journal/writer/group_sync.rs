@@ -1,8 +1,9 @@
-use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Condvar, Mutex, PoisonError};
 
 use crate::Error;
-use crate::unwind::lock;
+use crate::faults::unwind::lock;
 
 /// Lets the threads that wait for a sync share the next one.
 #[derive(Default)]

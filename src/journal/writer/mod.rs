@@ -12,7 +12,8 @@ mod segments;
 use std::collections::VecDeque;
 use std::fs::File;
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
@@ -21,13 +22,13 @@ pub(crate) use cells::Ticket;
 use self::cells::Cells;
 use self::group_sync::{GroupSync, Mark};
 use self::segments::Segments;
-use super::Builder;
 use super::files::{Directory, SegmentName, liveness, remove};
+use super::settings::Settings;
 use crate::Error;
-use crate::error::AtPath;
+use crate::faults::error::AtPath;
+use crate::faults::reporter::Reporter;
+use crate::faults::unwind::lock;
 use crate::record::Ids;
-use crate::reporter::Reporter;
-use crate::unwind::lock;
 
 /// With very small segments, the files that wait for a sync could use up the process's descriptors.
 const MAX_UNSYNCED_FILES: usize = 32;
@@ -36,7 +37,7 @@ const MAX_NOTES: usize = 64;
 
 pub(crate) struct Writer {
     dir: Directory,
-    settings: Builder,
+    settings: Settings,
     ids: Arc<Ids>,
     log: Mutex<Log>,
     cells: Mutex<Cells>,
@@ -65,7 +66,7 @@ struct Log {
 }
 
 impl Writer {
-    pub(super) fn start(dir: Directory, settings: Builder) -> Result<Self, Error> {
+    pub(super) fn start(dir: Directory, settings: Settings) -> Result<Self, Error> {
         let ids = Ids::new();
         dir.create()?;
         let alive = liveness::announce(&dir, ids.writer())?;

@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 
 use super::{Log, Ticket, Writer, cells};
 use crate::Error;
+use crate::faults::unwind::lock;
 use crate::journal::files::{length_if_at, liveness};
-use crate::unwind::lock;
 
 const MAX_BACKLOG_BYTES: usize = 4 << 20;
 /// So that a broken disk costs a busy service almost nothing.

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use super::rescue;
 use crate::Error;
-use crate::error::AtPath;
+use crate::faults::error::AtPath;
 use crate::journal::files::{Directory, SegmentName, length_if_at, remove};
 
 pub(super) struct Segments {

@@ -4,40 +4,11 @@ use std::time::Instant;
 
 use super::{Call, ErrorFrom};
 use crate::layer::fields::Policy;
-use crate::record::{Slot, ending};
+use crate::record::{Slot, outcomes};
 use crate::{Effect, Record, privacy};
 
 /// Room for the mark of an unfinished call, should the size limit cut it away with its fields.
 const MARK_BYTES: usize = r#","unfinished":"interrupted""#.len();
-
-/// Tells a panic in the call from one that merely dropped it.
-///
-/// Dropping an instrumented future enters and exits its span, so a span that is *entered* during
-/// unwinding is a bystander. One that is only exited or closed then was in the panic's path.
-#[derive(Default)]
-pub(crate) struct Unwinding {
-    entries: u32,
-    bystander: bool,
-    panicked: bool,
-}
-
-impl Unwinding {
-    pub(crate) fn enter(&mut self) {
-        self.entries = self.entries.saturating_add(1);
-        self.bystander = true;
-    }
-
-    pub(crate) fn exit(&mut self) {
-        match self.entries.checked_sub(1) {
-            Some(entries) => self.entries = entries,
-            None => self.panicked = true,
-        }
-    }
-
-    pub(crate) fn close(&mut self) {
-        self.panicked |= !self.bystander;
-    }
-}
 
 impl Call {
     pub(crate) fn has_outcome(&self) -> bool {
@@ -59,7 +30,7 @@ impl Call {
     fn finished(&mut self, mut record: Record, policy: &Policy) -> Record {
         let mut line = std::mem::take(&mut self.line);
         let settled = self.settled.filter(|_| record.slots.has(Slot::Outcome));
-        let cut_short = self.unwinding.panicked.then_some(ending::PANICKED);
+        let cut_short = self.unwinding.panicked.then_some(outcomes::PANICKED);
         let ended = settled.unwrap_or_else(Instant::now);
         self.complete(&mut record, &mut line, Some(ended), cut_short, policy);
         self.line = line;
@@ -71,7 +42,7 @@ impl Call {
     pub(crate) fn encode_interrupted(&mut self, policy: &Policy) {
         let mut line = std::mem::take(&mut self.line);
         let ended = self.settled.filter(|_| self.has_outcome());
-        let cut_short = Some(ending::INTERRUPTED);
+        let cut_short = Some(outcomes::INTERRUPTED);
         self.complete(&mut self.record.clone(), &mut line, ended, cut_short, policy);
         self.line = line;
     }
@@ -122,14 +93,14 @@ impl Call {
     ) -> Option<Effect> {
         if !record.slots.has(Slot::Outcome) {
             let has_error = self.error_from != ErrorFrom::Nowhere;
-            let otherwise = if has_error { ending::ERROR } else { ending::UNREPORTED };
+            let otherwise = if has_error { outcomes::ERROR } else { outcomes::UNREPORTED };
             record.slots.set(Slot::Outcome, cut_short.unwrap_or(otherwise));
         }
         let said = self.effect.or_else(|| policy.vocabulary.get(record.outcome()?));
         if self.error_from == ErrorFrom::Field && !self.own_outcome && said == Some(Effect::Acted) {
             // The tool reported an error and then returned, which its framework took for success.
-            record.slots.set(Slot::Outcome, ending::ERROR);
-            return policy.vocabulary.get(ending::ERROR);
+            record.slots.set(Slot::Outcome, outcomes::ERROR);
+            return policy.vocabulary.get(outcomes::ERROR);
         }
         if self.error_from == ErrorFrom::Event && said.is_some_and(Effect::is_done) {
             // The call succeeded, so that error was a helper's.

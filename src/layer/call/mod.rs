@@ -4,16 +4,17 @@ mod ending;
 mod members;
 mod pool;
 mod turns;
+mod unwinding;
 mod values;
 
 use std::time::{Instant, SystemTime};
 
 pub(super) use pool::{SharedCall, recycle, take};
+use tracing::Id;
 pub(crate) use turns::{Stop, Turn};
 
-use self::ending::Unwinding;
 use self::members::Members;
-use self::turns::Stage;
+use self::unwinding::Unwinding;
 use super::fields::Policy;
 use crate::journal::Ticket;
 use crate::record::{Ids, Micros, Slot};
@@ -49,6 +50,18 @@ pub(super) struct Call {
     inherited: [bool; 2],
     /// The fields that were.
     inherited_fields: Vec<&'static str>,
+}
+
+#[derive(Clone, Default, PartialEq)]
+enum Stage {
+    #[default]
+    Open,
+    /// In the run of this span.
+    Running(Id),
+    /// In a run, within which the call was run or ended once more, as a tool does inside a wrapper.
+    RunningNested,
+    /// Its record is written, and its span is still open.
+    Ended,
 }
 
 /// Where the error's text came from. A later one is better and is not replaced by an earlier.

@@ -5,22 +5,10 @@
 
 use tracing::Id;
 
-use super::{Call, ErrorFrom};
+use super::{Call, ErrorFrom, Stage};
 use crate::layer::fields::{Policy, Value};
 use crate::record::Slot;
 use crate::{Effect, Ending};
-
-#[derive(Clone, Default, PartialEq)]
-pub(super) enum Stage {
-    #[default]
-    Open,
-    /// In the run of this span.
-    Running(Id),
-    /// In a run, within which the call was run or ended once more, as a tool does inside a wrapper.
-    RunningNested,
-    /// Its record is written, and its span is still open.
-    Ended,
-}
 
 /// What a run is to the call that it found.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

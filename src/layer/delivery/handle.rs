@@ -3,7 +3,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::{Shared, reentry};
-use crate::unwind::lock;
+use crate::faults::unwind::lock;
 use crate::{Error, ErrorKind};
 
 /// Asks a running layer how it is doing. Dropping it changes nothing.

@@ -4,7 +4,8 @@ mod handle;
 mod outlet;
 pub(super) mod reentry;
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 
 pub use handle::{Counters, Handle};
@@ -12,11 +13,11 @@ pub(crate) use outlet::Output;
 
 use self::outlet::Outlet;
 use super::hidden::Hidden;
+use crate::faults::reporter::Reporter;
+use crate::faults::unwind::lock;
 use crate::journal::Ticket;
 use crate::record::Ids;
-use crate::reporter::Reporter;
 use crate::sink::lines;
-use crate::unwind::lock;
 use crate::{Error, ErrorKind, Journal, Record};
 
 #[derive(Clone)]

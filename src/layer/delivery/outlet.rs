@@ -1,10 +1,11 @@
 use std::io;
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
+use crate::faults::unwind::{contain, lock};
 use crate::journal::Ticket;
 use crate::sink::LineWriter;
-use crate::unwind::{contain, lock};
 use crate::{Error, Journal, Record, Sink};
 
 pub(crate) enum Output {

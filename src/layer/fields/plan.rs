@@ -4,7 +4,7 @@ use tracing::{Level, Metadata};
 
 use super::mapping::Convert;
 use super::{Key, Mapping, Policy};
-use crate::unwind::contain;
+use crate::faults::unwind::contain;
 
 /// What the layer does with a callsite, worked out once.
 pub(crate) struct Plan {

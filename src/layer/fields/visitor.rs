@@ -5,8 +5,7 @@ use tracing::field::{Field, Visit};
 
 use super::mapping::Convert;
 use super::{Plan, Role, debug_text};
-use crate::hex;
-use crate::unwind::contain;
+use crate::faults::unwind::contain;
 
 /// How many causes of an error are written. A chain of sources can be a circle.
 const MAX_CAUSES: usize = 16;

@@ -12,15 +12,14 @@ use std::fmt;
 use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
 
-use tracing::Dispatch;
-
 pub use answers::{Claim, Earlier, Seen};
+use tracing::Dispatch;
 
 use self::index::{Found, Index};
 use self::question::{Question, Recorder};
 use super::ResolutionFile;
+use crate::faults::unwind::lock;
 use crate::journal::files::liveness;
-use crate::unwind::lock;
 use crate::verdict::{Action, Concern, Decision, Ledger, Report, Rules, Subject, Warning};
 use crate::{Attempts, Error, ErrorKind, Journal};
 

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use tracing::{Dispatch, Span};
 
-use crate::record::ending;
+use crate::record::outcomes;
 use crate::{Attempts, AuditLayer, Ending, Error, ErrorKind, Journal, Key, Record, ToolCall, json};
 
 /// The layer that writes to the journal.
@@ -110,7 +110,7 @@ impl<'a> Recorder<'a> {
         id: Option<&str>,
     ) -> Result<(), Error> {
         // With its outcome from the start, so that a kill cannot leave it as a doubt.
-        drop(attempts.ended_span(attempt, ending::DONE_BEFORE, id));
+        drop(attempts.ended_span(attempt, outcomes::DONE_BEFORE, id));
         self.journal.writer().health()
     }
 }

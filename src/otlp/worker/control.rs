@@ -3,8 +3,8 @@
 use std::sync::{Condvar, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
+use crate::faults::unwind::lock;
 use crate::otlp::Counters;
-use crate::unwind::lock;
 use crate::{Error, ErrorKind};
 
 pub(crate) struct Control {

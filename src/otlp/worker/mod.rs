@@ -1,6 +1,7 @@
 //! The forwarder's thread: takes a turn, delivers batch by batch, and decides when to try again.
 
 mod control;
+mod halt;
 mod sift;
 
 use std::collections::BTreeMap;
@@ -11,12 +12,13 @@ use std::time::Duration;
 
 pub(super) use control::Control;
 
+use self::halt::Halt;
 use self::sift::{Refused, Sifter};
 use super::message;
 use super::transport::Transport;
+use crate::faults::reporter::Reporter;
+use crate::faults::unwind::{contain, lock};
 use crate::journal::outbox::{Batch, News, Outbox, Turn};
-use crate::reporter::Reporter;
-use crate::unwind::{contain, lock};
 use crate::{Error, ErrorKind};
 
 /// How often an idle forwarder looks for new records.
@@ -33,22 +35,6 @@ struct Worker {
     backoff: Duration,
     total_set_aside: u64,
     set_aside_in: PathBuf,
-}
-
-/// Why a turn ended with records still to deliver.
-enum Halt {
-    /// Nothing is wrong: another forwarder has the turn, or this one has to stop.
-    NotNow,
-    /// It may pass, after the time that the Collector asked for.
-    Passing(Error, Duration),
-    /// Somebody has to mend something, so a flush need not wait.
-    Lasting(Error),
-}
-
-impl From<Error> for Halt {
-    fn from(error: Error) -> Self {
-        Self::Lasting(error)
-    }
 }
 
 pub(super) fn spawn(

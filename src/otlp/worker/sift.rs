@@ -8,7 +8,8 @@ use std::collections::{BTreeMap, HashSet};
 use std::hash::{BuildHasher, RandomState};
 use std::time::Duration;
 
-use super::{Control, Halt};
+use super::Control;
+use super::halt::Halt;
 use crate::journal::outbox::Item;
 use crate::otlp::message;
 use crate::otlp::transport::{Answer, Transport};

@@ -163,6 +163,17 @@ fn actions_by_lower_key(
     by_lower_key
 }
 
+fn reconciled(
+    object: Object<'_>,
+    status: IdStatus,
+    action: Option<Action<'_>>,
+    differences: Vec<Difference>,
+) -> ReconciledId {
+    let key = action.and_then(Action::idempotency_key).or_else(|| object.keys().min());
+    let parts = [Some(object.id), action.and_then(Action::tool), key, object.failure()];
+    ReconciledId::new(parts, status, differences)
+}
+
 /// The key of the action that is known to have made this object.
 fn sure_key<'a>(object: Object<'_>, actions: &[Action<'a>]) -> Option<&'a str> {
     let maker = object.maker().filter(|maker| maker.effect.is_done())?;
@@ -253,7 +264,7 @@ impl<'a> Join<'a> {
             let is_expected =
                 maker?.effect.is_done() && action?.overlaps(self.export.since, self.export.until);
             return is_expected
-                .then(|| ReconciledId::new(object, IdStatus::OnlyInRecords, action, Vec::new()));
+                .then(|| reconciled(object, IdStatus::OnlyInRecords, action, Vec::new()));
         }
 
         let is_in_time = object.rows().any(|row| self.export.spans(row));
@@ -287,7 +298,7 @@ impl<'a> Join<'a> {
                 return None;
             }
         };
-        Some(ReconciledId::new(object, status, action, differences))
+        Some(reconciled(object, status, action, differences))
     }
 
     /// What it means for the calls that named this id and were not sure of it, that it is there.

@@ -5,18 +5,9 @@ use std::collections::BTreeSet;
 use super::candidates::Candidates;
 use super::join::{Evidence, Joined};
 use super::mentions::Mentions;
-use super::{Absence, Export, status};
+use super::{Absence, Export, Exported, status};
 use crate::Effect;
 use crate::verdict::{Action, Call};
-
-/// What exports have added to one action.
-#[derive(Default)]
-pub(in crate::verdict) struct Exported {
-    /// The ids that it made, where no record was sure of that. Sorted.
-    pub(in crate::verdict) ids: Vec<String>,
-    pub(in crate::verdict) candidates: Vec<String>,
-    pub(in crate::verdict) absence: Option<Absence>,
-}
 
 pub(super) struct Narrowed {
     /// The action's [`Judged::start`](crate::verdict::bounds::Judged::start).

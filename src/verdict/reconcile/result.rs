@@ -1,7 +1,9 @@
+//! What a reconciliation gives.
+
 use std::fmt;
 
-use super::objects::Object;
-use crate::verdict::{Action, Concern};
+use super::Absence;
+use crate::verdict::Concern;
 
 /// What [`Report::add_export`](crate::verdict::Report::add_export) found.
 #[derive(Clone, Debug)]
@@ -50,6 +52,15 @@ impl Reconciliation {
     }
 }
 
+/// What exports have added to one action.
+#[derive(Default)]
+pub(in crate::verdict) struct Exported {
+    /// The ids that it made, where no record was sure of that. Sorted.
+    pub(in crate::verdict) ids: Vec<String>,
+    pub(in crate::verdict) candidates: Vec<String>,
+    pub(in crate::verdict) absence: Option<Absence>,
+}
+
 /// One id of the other system.
 #[derive(Clone)]
 pub struct ReconciledId {
@@ -61,15 +72,13 @@ pub struct ReconciledId {
 }
 
 impl ReconciledId {
+    /// `parts` are the id, the tool, the key and the failure.
     pub(super) fn new(
-        object: Object<'_>,
+        parts: [Option<&str>; 4],
         status: IdStatus,
-        action: Option<Action<'_>>,
         differences: Vec<Difference>,
     ) -> Self {
-        let key = action.and_then(Action::idempotency_key).or_else(|| object.keys().min());
-        let parts = [Some(object.id), action.and_then(Action::tool), key, object.failure()]
-            .map(Option::unwrap_or_default);
+        let parts = parts.map(Option::unwrap_or_default);
         let end = |count: usize| parts[..count].iter().map(|part| part.len()).sum::<usize>() as u32;
         Self {
             text: parts.concat().into(),

@@ -2,7 +2,7 @@
 
 use super::moment::Moment;
 use crate::Pseudonyms;
-use crate::decimal::Decimal;
+use crate::json::Decimal;
 
 /// `exported` has a value for each row of one object. Each of them, or their sum, has to be equal.
 pub(super) fn agree<'a>(

@@ -2,15 +2,14 @@
 
 use foldhash::HashMap;
 
-use super::target::{Target, call_name, finding_of};
-use super::{Decision, Resolution};
+use super::Resolution;
+use super::target::{Target, call_name};
 use crate::verdict::rows::{Row, Store, Text};
-use crate::verdict::{Action, Subject};
 
 #[derive(Default)]
 pub(in crate::verdict) struct Book {
     /// Oldest first. The maps give places in this.
-    all: Vec<Resolution>,
+    pub(super) all: Vec<Resolution>,
     /// By an action's key, the name of a call with no key, an id, a gap's writer or a damage's hash.
     by_name: HashMap<String, Vec<usize>>,
     has_keyless_actions: bool,
@@ -21,7 +20,7 @@ pub(in crate::verdict) struct Book {
 /// What the resolutions about one action come to.
 #[derive(Default)]
 pub(in crate::verdict) struct Resolved {
-    lines: Vec<usize>,
+    pub(super) lines: Vec<usize>,
     /// The calls that were looked up, and the ids that they were found to have made.
     pub(in crate::verdict) looked_up: Option<(Vec<u32>, Vec<String>)>,
     pub(in crate::verdict) undone: Vec<String>,
@@ -56,7 +55,7 @@ impl Book {
         self.all.is_empty()
     }
 
-    fn named(&self, name: &str) -> impl Iterator<Item = (usize, &Resolution)> + use<'_> {
+    pub(super) fn named(&self, name: &str) -> impl Iterator<Item = (usize, &Resolution)> + use<'_> {
         self.by_name.get(name).into_iter().flatten().map(|&index| (index, &self.all[index]))
     }
 
@@ -126,42 +125,5 @@ impl Book {
         lines.sort_unstable();
         lines.dedup();
         (!lines.is_empty()).then_some(lines)
-    }
-
-    pub(in crate::verdict) fn of_action(&self, action: Action<'_>) -> Option<&Resolved> {
-        self.actions.get(&action.judged.start)
-    }
-
-    pub(super) fn about(&self, subject: Subject<'_>) -> Vec<&Resolution> {
-        let name = match subject {
-            Subject::Action(action) => {
-                let lines = self.of_action(action).into_iter().flat_map(|resolved| &resolved.lines);
-                return lines.map(|&index| &self.all[index]).collect();
-            }
-            Subject::Id(id) => id.external_id(),
-            Subject::Gap(gap) => gap.writer(),
-            Subject::Damage(damage) => damage.sha256(),
-        };
-        let is_about = |resolution: &&Resolution| match (&resolution.target, subject) {
-            (Target::Id { .. }, Subject::Id(_)) => true,
-            (Target::Gap { first, last, .. }, Subject::Gap(gap)) => {
-                first <= gap.sequences().start() && gap.sequences().end() <= last
-            }
-            (Target::Damage { line, .. }, Subject::Damage(damage)) => *line == damage.line(),
-            _ => false,
-        };
-        self.named(name).map(|(_, resolution)| resolution).filter(is_about).collect()
-    }
-
-    pub(in crate::verdict) fn is_closed(&self, subject: Subject<'_>) -> bool {
-        if let Subject::Action(action) = subject {
-            let closed_up_to = self.of_action(action).and_then(|resolved| resolved.closed_up_to);
-            return closed_up_to.is_some_and(|most| action.at_least() <= most);
-        }
-        self.about(subject).last().is_some_and(|last| match (&last.target, subject) {
-            _ if last.decision == Decision::Reopen => false,
-            (Target::Id { finding, .. }, Subject::Id(id)) => *finding == finding_of(id),
-            _ => true,
-        })
     }
 }

@@ -3,6 +3,8 @@
 mod book;
 mod check;
 mod line;
+mod lookup;
+mod make;
 mod narrow;
 mod target;
 
@@ -14,7 +16,6 @@ pub use line::ParseResolutionError;
 pub(super) use target::call_name;
 
 use self::target::Target;
-use super::{Report, Subject};
 use crate::record::Micros;
 
 /// What was found out, or decided.
@@ -65,7 +66,7 @@ impl Decision {
 
 /// A [`Decision`] about one finding, with who made it, when and why.
 ///
-/// It covers only the calls that it saw. [`Report::resolve`] makes one, and
+/// It covers only the calls that it saw. [`Report::resolve`](super::Report::resolve) makes one, and
 /// [`Ledger::add_resolution`](super::Ledger::add_resolution) takes it into account.
 /// [`Display`](std::fmt::Display) gives its line of JSON, and [`FromStr`](std::str::FromStr) reads one.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -109,59 +110,5 @@ impl Resolution {
 
     pub(crate) fn is_about_damage(&self) -> bool {
         matches!(self.target, Target::Damage { .. })
-    }
-}
-
-impl Report {
-    /// Makes a resolution about one of this report's subjects. The report itself stays as it is.
-    ///
-    /// ```
-    /// use tracing_tool_audit::Record;
-    /// use tracing_tool_audit::verdict::{Decision, Ledger, Rules, Verdict, judge};
-    ///
-    /// let timeout = Record::builder().tool("bill").idempotency_key("k").outcome("timeout").build();
-    /// let report = judge([&timeout], Rules::new());
-    /// let happened = Decision::Happened(vec!["inv-7".into()]);
-    /// let resolution = report.resolve(report.findings()[0].subject, happened, "on-call", "seen in billing")?;
-    ///
-    /// let mut ledger = Ledger::new(Rules::new());
-    /// ledger.add(&timeout);
-    /// ledger.add_resolution(resolution);
-    /// assert_eq!(ledger.judge().actions().next().unwrap().verdict(), Verdict::Once);
-    /// # Ok::<(), tracing_tool_audit::verdict::ResolveError>(())
-    /// ```
-    ///
-    /// # Errors
-    ///
-    /// If the records or an export contradict the decision, or it does not fit the subject.
-    pub fn resolve(
-        &self,
-        subject: Subject<'_>,
-        decision: Decision,
-        by: &str,
-        note: &str,
-    ) -> Result<Resolution, ResolveError> {
-        check::check(self, subject, &decision, by, note)?;
-        // It has to stand after the earlier ones, whatever the clocks of those who made them.
-        let after_last =
-            self.resolutions_of(subject).last().and_then(|last| Micros::new(last.at.get() + 1));
-        let at = Micros::from_system_time(SystemTime::now()).max(after_last);
-        Ok(Resolution {
-            at: at.ok_or_else(|| ResolveError::new("the clock is far from right"))?,
-            by: by.trim().to_owned(),
-            note: note.trim().to_owned(),
-            decision,
-            target: Target::of(subject),
-        })
-    }
-
-    /// The resolutions about a subject, oldest first. That includes those that no longer count.
-    pub fn resolutions_of(&self, subject: Subject<'_>) -> Vec<&Resolution> {
-        self.book.about(subject)
-    }
-
-    /// Whether the subject was undone or accepted, and nothing has happened to it since.
-    pub fn is_closed(&self, subject: Subject<'_>) -> bool {
-        self.book.is_closed(subject)
     }
 }

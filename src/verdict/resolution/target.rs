@@ -3,7 +3,7 @@
 use crate::privacy::sha256_hex;
 use crate::record::Micros;
 use crate::verdict::rows::{Row, Store, Text};
-use crate::verdict::{Concern, ReconciledId, Subject};
+use crate::verdict::{Concern, ReconciledId};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Target {
@@ -29,31 +29,6 @@ pub(super) enum Target {
         line: u64,
         sha256: String,
     },
-}
-
-impl Target {
-    pub(super) fn of(subject: Subject<'_>) -> Self {
-        match subject {
-            Subject::Action(action) => Self::Action {
-                tool: action.tool().unwrap_or_default().to_owned(),
-                key: action.idempotency_key().map(str::to_owned),
-                calls: action.recorded_calls().map(|call| call.name()).collect(),
-                at_most: action.at_most(),
-            },
-            Subject::Id(id) => {
-                Self::Id { id: id.external_id().to_owned(), finding: finding_of(id) }
-            }
-            Subject::Gap(gap) => {
-                let (first, last) = gap.sequences().into_inner();
-                Self::Gap { writer: gap.writer().to_owned(), first, last }
-            }
-            Subject::Damage(damage) => Self::Damage {
-                file: damage.file().to_owned(),
-                line: damage.line(),
-                sha256: damage.sha256().to_owned(),
-            },
-        }
-    }
 }
 
 /// What is wrong with an id. If that changes, it is another finding.

@@ -112,7 +112,9 @@ impl Tally {
         // With no key and a redacted address each record stands alone, so a run's bounds add up.
         let mut runs = BTreeMap::<usize, (u64, u64, &Value)>::new();
         for action in answer["actions"].as_array().unwrap().iter().filter(|action| counts(action)) {
-            let name = action["run_id"].as_str().unwrap()["run-".len()..].parse().unwrap();
+            // An action of which only a cut record is left has a key and no run.
+            let name = action["run_id"].as_str().or(action["idempotency_key"].as_str()).unwrap();
+            let name = name.trim_matches(|c: char| !c.is_ascii_digit()).parse().unwrap();
             if action["idempotency_key"].is_string() == (name % 3 > 0) {
                 let (least, most, _) = runs.entry(name).or_insert((0, 0, &action["verdict"]));
                 *least += action["at_least"].as_u64().unwrap();

@@ -1,0 +1,64 @@
+//! A report, and what it covers.
+
+use std::time::SystemTime;
+
+use crate::command::args::Retyped;
+use crate::command::input::Reading;
+use crate::verdict::{Concern, Finding, ReconciledId, Reconciliation, Report, Subject};
+
+pub(crate) struct Answer {
+    pub(crate) report: Report,
+    pub(crate) coverage: Coverage,
+    pub(crate) retyped: Retyped,
+    /// Whether `resolve` would know where to write.
+    pub(crate) has_place_for_resolutions: bool,
+    /// With none, all that needs attention.
+    pub(crate) fail_on: Vec<Concern>,
+}
+
+/// What an all-clear does and does not speak for.
+pub(crate) struct Coverage {
+    pub(crate) reading: Reading,
+    /// The export's name, and how it was read.
+    pub(crate) export: Option<String>,
+    pub(crate) since: Option<SystemTime>,
+    pub(crate) until: Option<SystemTime>,
+    /// The flags that leave actions or rows out.
+    pub(crate) filters: Vec<String>,
+    /// What was taken on the user's word.
+    pub(crate) assumptions: Vec<String>,
+    /// What was not checked, or may be a mistake.
+    pub(crate) notes: Vec<String>,
+}
+
+impl Answer {
+    pub(crate) fn is_reconciled(&self) -> bool {
+        !self.report.reconciliations().is_empty()
+    }
+
+    pub(crate) fn ids(&self) -> impl Iterator<Item = &ReconciledId> + Clone {
+        self.report.reconciliations().iter().flat_map(Reconciliation::ids)
+    }
+
+    /// What needs attention, and what else the user has asked to fail on.
+    pub(crate) fn findings(&self) -> Vec<Finding<'_>> {
+        self.report.findings_where(|concern| self.lists(concern))
+    }
+
+    pub(crate) fn is_finding(&self, subject: Subject<'_>) -> bool {
+        self.report.finding(subject, |concern| self.lists(concern)).is_some()
+    }
+
+    fn lists(&self, concern: Concern) -> bool {
+        concern.needs_attention() || self.fail_on.contains(&concern)
+    }
+
+    pub(crate) fn fails(&self) -> bool {
+        match self.fail_on.is_empty() {
+            true => self.report.needs_attention(),
+            false => {
+                !self.report.findings_where(|concern| self.fail_on.contains(&concern)).is_empty()
+            }
+        }
+    }
+}

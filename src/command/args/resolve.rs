@@ -1,0 +1,104 @@
+//! The flags of `resolve`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::{ExportArgs, RuleArgs};
+use crate::verdict::Decision;
+
+#[derive(Args)]
+#[command(mut_arg("against", |against| against.required(false)))]
+pub(crate) struct ResolveArgs {
+    /// Log files or journal directories; none, or `-`, is standard input
+    #[arg(value_name = "PATH")]
+    pub(crate) paths: Vec<PathBuf>,
+
+    #[command(flatten, next_help_heading = "Which finding")]
+    pub(crate) subject: SubjectArgs,
+
+    /// The action's tool, or the tools that the export speaks for; `*` and `?` are wildcards
+    #[arg(long, value_name = "GLOB")]
+    pub(crate) tool: Vec<String>,
+
+    #[command(flatten, next_help_heading = "What you found")]
+    pub(crate) decision: DecisionArgs,
+
+    /// Who is resolving it
+    #[arg(long, value_name = "WHO")]
+    pub(crate) by: String,
+
+    /// Why, or how you know
+    #[arg(long, value_name = "TEXT")]
+    pub(crate) note: String,
+
+    #[command(flatten, next_help_heading = "What you know about the tools")]
+    pub(crate) rules: RuleArgs,
+
+    #[command(
+        flatten,
+        next_help_heading = "For a finding that only an export shows, as in reconcile"
+    )]
+    pub(crate) export: Option<ExportArgs>,
+}
+
+#[derive(Args)]
+#[group(required = true, multiple = false)]
+pub(crate) struct SubjectArgs {
+    /// The action with this idempotency key
+    #[arg(long, allow_hyphen_values = true)]
+    pub(crate) key: Option<String>,
+
+    /// The action that has this call, for one with no key: a `record_id`, or the name in the report
+    #[arg(long)]
+    pub(crate) call: Option<String>,
+
+    /// This id of the export
+    #[arg(long, requires = "against", allow_hyphen_values = true)]
+    pub(crate) id: Option<String>,
+
+    /// The gap that this missing record id lies in
+    #[arg(long, value_name = "RECORD_ID")]
+    pub(crate) gap: Option<String>,
+
+    /// This damaged line
+    #[arg(long, value_name = "FILE:LINE")]
+    pub(crate) damage: Option<String>,
+}
+
+#[derive(Args)]
+#[group(required = true, multiple = false)]
+pub(crate) struct DecisionArgs {
+    /// The calls made these ids and the recorded ones, and nothing else
+    #[arg(long, value_name = "ID", num_args = 1..)]
+    happened: Vec<String>,
+
+    /// The calls did nothing
+    #[arg(long)]
+    never: bool,
+
+    /// These ids were refunded, deleted or otherwise undone
+    #[arg(long, value_name = "ID", num_args = 1..)]
+    undone: Vec<String>,
+
+    /// It is as it is, and needs no more attention
+    #[arg(long)]
+    accept: bool,
+
+    /// Its earlier resolutions were mistakes
+    #[arg(long)]
+    reopen: bool,
+}
+
+impl DecisionArgs {
+    pub(crate) fn decision(&self) -> Decision {
+        let trimmed = |ids: &[String]| ids.iter().map(|id| id.trim().to_owned()).collect();
+        match self {
+            Self { never: true, .. } => Decision::Never,
+            Self { accept: true, .. } => Decision::Accept,
+            Self { reopen: true, .. } => Decision::Reopen,
+            Self { undone, .. } if !undone.is_empty() => Decision::Undone(trimmed(undone)),
+            Self { happened, .. } => Decision::Happened(trimmed(happened)),
+        }
+    }
+}

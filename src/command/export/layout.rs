@@ -1,0 +1,91 @@
+//! What each column of a table is for.
+
+use anyhow::{Context, Result};
+
+use super::dates::Dates;
+use super::filter::Filter;
+use super::status::Statuses;
+use super::table::{Row, Table};
+use super::values::Values;
+use super::{Wanted, numbers};
+
+const TOTALS: [&str; 9] =
+    ["total", "totals", "grand total", "subtotal", "sum", "summe", "gesamt", "totaal", "totale"];
+
+pub(super) struct Layout<'a> {
+    pub(super) id: usize,
+    /// Columns of one name are one key column.
+    pub(super) keys: Vec<usize>,
+    pub(super) statuses: Statuses,
+    pub(super) time: Option<(usize, Dates<'a>)>,
+    pub(super) values: Vec<Values<'a>>,
+    pub(super) filters: Vec<Filter<'a>>,
+}
+
+impl<'a> Layout<'a> {
+    pub(super) fn of(table: &Table, wanted: &Wanted<'a>) -> Result<Self> {
+        let flags = wanted.flags;
+        let id = match &flags.id_column {
+            Some(name) => table.named(name, "--id-column")?,
+            None => table.holding_ids(&wanted.ids)?,
+        };
+        table.check_is_not_in_a_list(id)?;
+        let data = || {
+            table
+                .rows()
+                .filter(move |&row| !row.text(id).is_empty() && !is_remark(row, id, table, wanted))
+        };
+        let time = flags.time_column.as_deref().map(|name| {
+            let column = table.named(name, "--time-column")?;
+            let dates = Dates::of_column(data().map(|row| row.text(column)), flags);
+            dates
+                .map(|dates| (column, dates))
+                .with_context(|| format!("the column {}", table.label(column)))
+        });
+        let values = flags.compare.iter().zip(&wanted.recorded);
+        let values =
+            values.map(|((_, name), &recorded)| Values::new(table, name, recorded, data(), flags));
+        Ok(Self {
+            id,
+            keys: flags
+                .key_column
+                .as_deref()
+                .map_or(Ok(Vec::new()), |name| table.all_named(name, "--key-column"))?,
+            statuses: Statuses::among(&table.columns),
+            time: time.transpose()?,
+            values: values.collect::<Result<_>>()?,
+            filters: flags
+                .conditions
+                .iter()
+                .map(|condition| Filter::new(condition, table))
+                .collect::<Result<_>>()?,
+        })
+    }
+}
+
+/// A total, or a sentence across a row of its own. A customer called Total has an id beside it.
+pub(super) fn is_remark(
+    row: Row<'_>,
+    id_column: usize,
+    table: &Table,
+    wanted: &Wanted<'_>,
+) -> bool {
+    let is_total = |text: &str| {
+        let rest = |total: &&str| {
+            text.split_at_checked(total.len()).filter(|(word, _)| word.eq_ignore_ascii_case(total))
+        };
+        TOTALS
+            .iter()
+            .filter_map(rest)
+            .any(|(_, rest)| rest.is_empty() || rest.starts_with([' ', ':']))
+    };
+    let is_sentence = table.columns.len() > 1
+        && row.cells().len() == 1
+        && row.texts().all(|text| text.contains(' '));
+    let looks_like_one = match row.text(id_column) {
+        "" => is_sentence || row.texts().any(is_total) || row.texts().all(numbers::is_amount),
+        id => is_total(id) || is_sentence,
+    };
+    looks_like_one
+        && !row.texts().any(|text| wanted.ids.contains(text) || wanted.keys.contains(text))
+}

@@ -1,0 +1,132 @@
+//! What reading turns up.
+
+use std::time::SystemTime;
+
+use super::Settings;
+use super::window::Window;
+use crate::Record;
+use crate::tool_spans::{Converter, Span};
+use crate::verdict::Damage;
+
+const BATCH: usize = 1024;
+
+/// What is handed to the ledger.
+pub(crate) enum Item {
+    Closed(Record),
+    Open(Record),
+    Damage(Damage),
+    /// A writer that was running when its journal was opened, at this time.
+    Running(String, SystemTime),
+    /// A tool span that was not asked for.
+    SpanPassedOver,
+}
+
+/// What was read, apart from the records.
+#[derive(Default)]
+pub(crate) struct Reading {
+    pub(crate) inputs: Vec<Input>,
+    /// The files and folders in a named directory that were passed over.
+    pub(crate) unread: Vec<String>,
+    /// Lines with no record in them.
+    pub(crate) skipped: u64,
+    /// Tool spans that were not asked for.
+    pub(crate) spans_passed_over: u64,
+    /// Each `--span-field` whose source no tool span had.
+    pub(crate) unmatched_span_fields: Vec<String>,
+    /// What ClickHouse has narrowed the input to.
+    pub(crate) window: Option<Window>,
+}
+
+/// A file, a journal or standard input.
+pub(crate) struct Input {
+    pub(crate) name: String,
+    /// Copies included.
+    pub(crate) records: u64,
+}
+
+/// Takes a full batch, and gives one to fill next.
+pub(crate) type HandOn = Box<dyn FnMut(Vec<Item>) -> Vec<Item>>;
+
+pub(crate) struct Found {
+    pub(super) reading: Reading,
+    /// With `--spans`.
+    converter: Option<Converter>,
+    batch: Vec<Item>,
+    batch_size: usize,
+    hand_on: HandOn,
+}
+
+impl Found {
+    pub(crate) fn new(settings: &Settings, hand_on: HandOn) -> Self {
+        let converter = settings.spans.then(|| Converter::new(&settings.span_fields));
+        Self {
+            reading: Reading::default(),
+            converter,
+            batch: Vec::new(),
+            batch_size: BATCH,
+            hand_on,
+        }
+    }
+
+    /// Hands each item on at once.
+    pub(super) fn one_by_one(self) -> Self {
+        Self { batch_size: 1, ..self }
+    }
+
+    pub(super) fn begin(&mut self, name: &str) {
+        self.reading.inputs.push(Input { name: name.to_owned(), records: 0 });
+    }
+
+    pub(super) fn call(&mut self, record: Record, is_open: bool) {
+        if let Some(input) = self.reading.inputs.last_mut() {
+            input.records += 1;
+        }
+        self.push(if is_open { Item::Open(record) } else { Item::Closed(record) });
+    }
+
+    pub(super) fn takes_spans(&self) -> bool {
+        self.converter.is_some()
+    }
+
+    pub(super) fn span(&mut self, span: &Span<'_>) {
+        match (&mut self.converter, span.is_tool_call()) {
+            (None, true) => {
+                self.reading.spans_passed_over += 1;
+                self.push(Item::SpanPassedOver);
+            }
+            (Some(converter), true) => {
+                let record = converter.record(span);
+                self.call(record, false);
+            }
+            // It may lie between two spans of one call.
+            (Some(converter), false) if span.parent_span_id.is_some() => {
+                let record = converter.record(span);
+                self.push(Item::Closed(record));
+            }
+            (_, false) => {}
+        }
+    }
+
+    pub(super) fn damage(&mut self, damage: Damage) {
+        self.push(Item::Damage(damage));
+    }
+
+    pub(super) fn skip(&mut self, lines: u64) {
+        self.reading.skipped += lines;
+    }
+
+    pub(super) fn push(&mut self, item: Item) {
+        self.batch.push(item);
+        if self.batch.len() == self.batch_size {
+            self.batch = (self.hand_on)(std::mem::take(&mut self.batch));
+            self.batch.clear();
+        }
+    }
+
+    pub(crate) fn finish(mut self) -> Reading {
+        (self.hand_on)(self.batch);
+        let unmatched = self.converter.iter().flat_map(Converter::unmatched_fields);
+        self.reading.unmatched_span_fields = unmatched.map(ToString::to_string).collect();
+        self.reading
+    }
+}

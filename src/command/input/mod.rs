@@ -1,0 +1,142 @@
+//! Files in, records out.
+
+mod bytes;
+mod containers;
+mod directory;
+mod embedded;
+mod follow;
+mod found;
+mod framed;
+mod journald;
+mod json;
+pub(crate) mod keys;
+mod objects;
+mod otlp_json;
+mod otlp_traces;
+mod progress;
+mod search;
+mod settings;
+mod signs;
+mod stream;
+mod tail;
+mod window;
+
+use std::fs::File;
+use std::io::{self, IsTerminal};
+use std::path::{Path, PathBuf};
+use std::sync::mpsc;
+use std::time::SystemTime;
+
+use anyhow::{Context, Result, bail};
+pub(crate) use bytes::{MAX_LINE_BYTES, check_expansion, decoded, decompressed};
+pub(crate) use directory::{may_be_journal, other_files};
+pub(crate) use follow::{Event, Logs};
+pub(crate) use found::{Item, Reading};
+pub(crate) use json::leaves;
+pub(crate) use settings::Settings;
+
+use self::directory::{files_in, is_log};
+use self::found::Found;
+use self::progress::Progress;
+use crate::ParseError;
+use crate::command::text::note;
+use crate::journal::files::names;
+use crate::journal::{Entry, Reader};
+use crate::verdict::{Damage, Ledger};
+
+/// Adds the records in `paths` to the ledger. One thread parses while this one adds.
+pub(crate) fn read(paths: &[PathBuf], settings: &Settings, ledger: &mut Ledger) -> Result<Reading> {
+    let standard_input = [PathBuf::from("-")];
+    let paths = if paths.is_empty() { &standard_input } else { paths };
+    let (batches, received) = mpsc::sync_channel::<Vec<Item>>(4);
+    let (used, to_reuse) = mpsc::channel();
+    std::thread::scope(|scope| {
+        let reader = scope.spawn(move || {
+            let progress = Progress::over(paths);
+            let mut found = Found::new(
+                settings,
+                Box::new(move |batch| {
+                    let _ = batches.send(batch);
+                    // Freed by the thread that allocated them, which the allocator is far quicker at.
+                    to_reuse.try_recv().unwrap_or_default()
+                }),
+            );
+            paths.iter().try_for_each(|path| read_path(path, &progress, &mut found))?;
+            Ok(found.finish())
+        });
+        for batch in received {
+            for item in &batch {
+                match item {
+                    Item::Closed(record) => ledger.add(record),
+                    Item::Open(record) => ledger.add_open(record),
+                    Item::Damage(damage) => ledger.add_damage(damage.clone()),
+                    Item::SpanPassedOver => {}
+                    Item::Running(writer, read_at) => ledger.add_running_writer(writer, *read_at),
+                }
+            }
+            let _ = used.send(batch);
+        }
+        reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
+}
+
+fn read_path(path: &Path, progress: &Progress, found: &mut Found) -> Result<()> {
+    if path == Path::new("-") {
+        if io::stdin().is_terminal() {
+            note(
+                "reading records from the terminal; name a file or a journal directory instead, or end with Ctrl-D",
+            );
+        }
+        found.begin("standard input");
+        return stream::read("standard input", progress.counting(io::stdin().lock()), found);
+    }
+    if path.is_dir() {
+        return read_directory(path, progress, found);
+    }
+    let file = File::open(path).with_context(|| format!("cannot open {}", path.display()))?;
+    let name = path.display().to_string();
+    found.begin(&name);
+    stream::read(&name, progress.counting(file), found)
+}
+
+fn read_directory(dir: &Path, progress: &Progress, found: &mut Found) -> Result<()> {
+    let began = SystemTime::now();
+    let journal = Reader::open(dir)?;
+    found.begin(&dir.display().to_string());
+    journal
+        .running_writers()
+        .iter()
+        .for_each(|writer| found.push(Item::Running(writer.clone(), began)));
+    for entry in journal {
+        progress.count_record();
+        match entry? {
+            Entry::Closed(record) | Entry::Interrupted(record) => found.call(record, false),
+            Entry::Open(record) => found.call(record, true),
+            Entry::Damaged { path, line, error: error @ ParseError::NewerVersion(_), .. } => {
+                bail!("{}:{line}: {error}", path.display())
+            }
+            Entry::Damaged { path, line, error, text, .. } => {
+                found.damage(Damage::new(path.display().to_string(), line, error).with_text(&text))
+            }
+        }
+    }
+    // Segments that were archived, or logs that were put beside them.
+    let (mut logs, mut is_journal) = (Vec::new(), false);
+    for name in files_in(dir)? {
+        let path = dir.join(&name);
+        if names::is_in_a_journal(&name) {
+            is_journal = true;
+        } else if name == names::RESOLUTIONS {
+            // It is read with the settings.
+        } else if is_log(&name) && (path.is_file() || path.is_dir()) {
+            logs.push(path);
+        } else {
+            found.reading.unread.push(path.display().to_string());
+        }
+    }
+    if !is_journal && !logs.is_empty() {
+        // It is only the folder of the inputs that follow.
+        found.reading.inputs.pop();
+    }
+    logs.iter().try_for_each(|path| read_path(path, progress, found))
+}

@@ -1,0 +1,40 @@
+//! The `tool-audit` command. It reads files and renders answers, and leaves every rule to the library.
+//!
+//! Dependencies point one way: [`args`], then [`input`] and [`export`], then [`answer`], then
+//! [`render`]. The [`subcommands`] put them together.
+//!
+//! It is a module of the library so that the fuzzer can reach it, and is no part of the API.
+
+mod answer;
+mod args;
+mod export;
+mod input;
+mod render;
+mod searchable;
+mod subcommands;
+mod text;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use self::subcommands::Status;
+use crate::verdict::Report;
+
+/// Runs the command with the arguments of this process.
+pub fn main() -> ExitCode {
+    match subcommands::run(args::Cli::parse().command) {
+        Ok(Status::Clear) => ExitCode::SUCCESS,
+        Ok(Status::NeedsAttention) => ExitCode::from(1),
+        Err(error) => {
+            text::note(&format!("{error:#}"));
+            ExitCode::from(2)
+        }
+    }
+}
+
+/// The report that `tool-audit report` or `reconcile` would render. That of `report` has its records whole.
+pub fn report_of(arguments: impl Iterator<Item = String>) -> anyhow::Result<Report> {
+    let arguments = std::iter::once("tool-audit".to_owned()).chain(arguments);
+    subcommands::report_of(args::Cli::parse_from(arguments).command)
+}

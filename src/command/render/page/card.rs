@@ -1,0 +1,163 @@
+//! One action, id, gap or damaged line on the page.
+
+use std::collections::BTreeSet;
+
+use askama::Template;
+
+use super::choices;
+use super::entries::{Entry, Group};
+use super::links::Links;
+use super::marked::Marked;
+use crate::Pseudonyms;
+use crate::command::answer::Answer;
+use crate::command::input::leaves;
+use crate::command::render::phrase::Phrase;
+use crate::command::render::timeline::Timeline;
+use crate::command::render::words::Told;
+use crate::command::render::{advice, resolving};
+use crate::command::searchable::for_each_value;
+use crate::command::text::{shell_word, short, visible};
+use crate::verdict::{Action, Concern, IdStatus, Subject};
+
+const MOST_ATTEMPTS: usize = 30;
+/// Arguments are listed until they are this long. The search finds the rest as well.
+const LONGEST_ARGUMENTS: usize = 600;
+
+#[derive(Template)]
+#[template(path = "card.html", whitespace = "minimize")]
+pub(super) struct Card<'a> {
+    anchor: &'a str,
+    tone: &'static str,
+    tool: String,
+    kinds: String,
+    /// What `show` finds it by, one value a line.
+    recorded: String,
+    /// What else the search finds it by.
+    added: String,
+    label: &'static str,
+    is_resolved: bool,
+    told: Told,
+    evidence: Option<&'static str>,
+    /// The anchor and the id of each finding about something that this action made.
+    disputed: Vec<(&'a str, Marked)>,
+    timeline: Option<Timeline>,
+    /// The command that lists the attempts that the timeline leaves out.
+    all_attempts: Option<String>,
+    candidates: Option<Phrase>,
+    resolutions: Vec<String>,
+    resolve: Option<String>,
+}
+
+impl<'a> Card<'a> {
+    pub(super) fn of(
+        answer: &Answer,
+        entries: &[Entry<'_>],
+        index: usize,
+        links: &'a Links<'_>,
+    ) -> Self {
+        let entry = entries[index];
+        let (subject, concern) = (entry.subject, entry.concern());
+        let (action, candidates) = match subject {
+            Subject::Action(action) => (Some(action), action.candidates()),
+            _ => (links.action_of_id(index), &[][..]),
+        };
+        let told = Told::new(concern, subject);
+        let disputed: Vec<_> = (links.findings_about(subject).iter())
+            .map(|&id| {
+                (&*links.anchors[id], Marked::of(&Told::new(None, entries[id].subject).title))
+            })
+            .collect();
+        let timeline = action.map(|action| Timeline::new(action, MOST_ATTEMPTS, names_and_values));
+        let is_cut = timeline.as_ref().is_some_and(|timeline| timeline.left_out > 0);
+        Self {
+            anchor: &links.anchors[index],
+            tone: match concern {
+                Some(concern) if concern.is_grave() => "grave",
+                Some(_) => "open",
+                None if disputed.is_empty() => "settled",
+                None => "none",
+            },
+            tool: choices::tool(subject).map(visible).unwrap_or_default(),
+            kinds: choices::selecting(entry),
+            recorded: action.map(recorded_values).unwrap_or_default(),
+            added: added_values(answer, subject, &told),
+            label: advice::plain(concern.map_or(told.label, Concern::as_str)),
+            is_resolved: entry.group == Group::Resolved,
+            evidence: matches!(subject, Subject::Id(id) if id.status() == IdStatus::Recovered)
+                .then_some(advice::RECOVERED),
+            disputed,
+            timeline,
+            all_attempts: action.filter(|_| is_cut).map(|action| show_command(answer, action)),
+            candidates: (concern.is_some() && !candidates.is_empty())
+                .then(|| Phrase::default().values(candidates, usize::MAX)),
+            resolutions: resolving::lines(&answer.report, subject),
+            resolve: concern.map(|_| resolving::command(answer, subject)),
+            told,
+        }
+    }
+
+    pub(super) fn has_pseudonyms(&self) -> bool {
+        self.recorded.lines().any(|value| Pseudonyms::key_id_in(value).is_some())
+    }
+
+    fn mark(&self, phrase: &Phrase) -> Marked {
+        Marked::of(phrase)
+    }
+
+    fn mark_words(&self, text: &str) -> Marked {
+        Marked::words(text)
+    }
+}
+
+fn recorded_values(action: Action<'_>) -> String {
+    let mut values = BTreeSet::new();
+    for record in action.recorded_calls().filter_map(|call| call.record()) {
+        for_each_value(&record, |value| _ = values.insert(visible(value)));
+    }
+    Vec::from_iter(values).join("\n")
+}
+
+/// The values that the card names, and those of the export and the resolutions.
+fn added_values(answer: &Answer, subject: Subject<'_>, told: &Told) -> String {
+    let mut values = BTreeSet::new();
+    let mut add = |value: &str| _ = values.insert(visible(value));
+    if let Subject::Action(action) = subject {
+        action.external_ids().into_iter().for_each(&mut add);
+        action.candidates().iter().for_each(|id| add(id));
+    }
+    let parts = told.title.parts().into_iter().chain(told.story.parts());
+    parts.filter(|&(_, is_value)| is_value).for_each(|(value, _)| add(value));
+    for resolution in answer.report.resolutions_of(subject) {
+        add(resolution.by());
+        add(resolution.note());
+        resolution.decision().ids().iter().for_each(|id| add(id));
+    }
+    Vec::from_iter(values).join("\n")
+}
+
+/// "account ACC-1, amount 250", with JSON's escapes read.
+fn names_and_values(json: &str) -> Phrase {
+    let mut pairs = Vec::new();
+    let read = leaves(json, &mut |path, leaf| pairs.push((path.to_owned(), leaf.text)));
+    if read.is_err() || pairs.is_empty() {
+        return Phrase::default().value(&short(json, LONGEST_ARGUMENTS));
+    }
+    let mut phrase = Phrase::default();
+    for (index, (path, text)) in pairs.iter().enumerate() {
+        if phrase.len() > LONGEST_ARGUMENTS {
+            return phrase.words(&format!(" and {} more", pairs.len() - index));
+        }
+        phrase =
+            phrase.words(if index == 0 { "" } else { ", " }).words(&short(path, 80)).words(" ");
+        phrase =
+            if text.is_empty() { phrase.words("(empty)") } else { phrase.value(&short(text, 200)) };
+    }
+    phrase
+}
+
+fn show_command(answer: &Answer, action: Action<'_>) -> String {
+    let text = action.idempotency_key().or(action.run_id()).or(action.tool()).unwrap_or_default();
+    // `show` trims its text, and the space keeps it from being read as a flag.
+    let text = shell_word(&format!("{}{text}", if text.starts_with('-') { " " } else { "" }));
+    format!("tool-audit show --all {text} {}", answer.retyped.inputs)
+}

@@ -1,0 +1,83 @@
+//! What the page lists, and what it leaves out when that is too much.
+
+use crate::command::answer::Answer;
+use crate::command::render::{View, words};
+use crate::verdict::{Action, Concern, Subject};
+
+/// Past this a browser takes too long to open the page.
+const MOST_FINDINGS: usize = 20_000;
+/// Few enough that the page of a quiet night can be mailed.
+const MOST_SETTLED: usize = 5_000;
+
+#[derive(Clone, Copy)]
+pub(super) struct Entry<'a> {
+    pub(super) group: Group,
+    pub(super) subject: Subject<'a>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Group {
+    Finding(Concern),
+    Resolved,
+    FoundInExport,
+    Settled,
+}
+
+impl Entry<'_> {
+    pub(super) fn concern(self) -> Option<Concern> {
+        if let Group::Finding(concern) = self.group { Some(concern) } else { None }
+    }
+}
+
+/// Group by group, worst first.
+pub(super) fn all(answer: &Answer) -> Vec<Entry<'_>> {
+    let report = &answer.report;
+    let is_unlisted = |&subject: &Subject<'_>| {
+        !answer.is_finding(subject) && report.resolutions_of(subject).is_empty()
+    };
+    let findings = answer.findings().into_iter();
+    let findings = findings.map(|finding| (Group::Finding(finding.concern), finding.subject));
+    let resolved = report.resolved().filter(|&subject| !answer.is_finding(subject));
+    let found = words::found_in_export(answer).filter(is_unlisted);
+    let settled = report.actions().map(Subject::Action).filter(is_unlisted);
+    findings
+        .chain(resolved.map(|subject| (Group::Resolved, subject)))
+        .chain(found.map(|subject| (Group::FoundInExport, subject)))
+        .chain(settled.map(|subject| (Group::Settled, subject)))
+        .map(|(group, subject)| Entry { group, subject })
+        .collect()
+}
+
+pub(super) fn count_findings(entries: &[Entry<'_>]) -> usize {
+    entries.partition_point(|entry| entry.concern().is_some())
+}
+
+pub(super) fn that_fit<'a>(entries: &[Entry<'a>], view: View) -> Vec<Entry<'a>> {
+    let (findings, settled) = entries.split_at(count_findings(entries));
+    // `show` was asked for these very actions.
+    let most_settled = if view == View::Timelines { MOST_FINDINGS } else { MOST_SETTLED };
+    [share(findings, MOST_FINDINGS), share(settled, most_settled)].concat()
+}
+
+/// Each group gets a place, however large another is. What a small one leaves goes to the rest.
+fn share<'a>(entries: &[Entry<'a>], mut room: usize) -> Vec<Entry<'a>> {
+    let mut groups: Vec<_> =
+        entries.chunk_by(|a, b| a.group == b.group).map(<[_]>::to_vec).collect();
+    let mut smallest_first: Vec<_> = groups.iter_mut().collect();
+    smallest_first.sort_by_key(|group| group.len());
+    for (waiting, group) in (1..=smallest_first.len()).rev().zip(smallest_first) {
+        if group.len() > room / waiting {
+            group.sort_by_key(
+                |entry| matches!(entry.subject, Subject::Action(action) if is_routine(action)),
+            );
+            group.truncate(room / waiting);
+        }
+        room -= group.len();
+    }
+    groups.concat()
+}
+
+/// One call, about which no export had anything to add.
+fn is_routine(action: Action<'_>) -> bool {
+    action.calls() == 1 && action.absence().is_none() && action.recovered_ids().is_empty()
+}

@@ -1,0 +1,88 @@
+//! The totals at the top of every answer.
+
+use crate::command::answer::Answer;
+use crate::command::text::{clock, count, short};
+use crate::verdict::{Gap, IdStatus, Report, Verdict, Warning};
+
+/// How many there are of one verdict, warning or status.
+pub(super) struct Total {
+    pub(super) name: &'static str,
+    pub(super) count: u64,
+}
+
+pub(super) fn headline(answer: &Answer) -> String {
+    let actions = answer.report.actions();
+    let calls = actions.clone().map(|action| action.calls()).fold(0, u64::saturating_add);
+    let began = actions.clone().find_map(|action| action.started_at());
+    let period = began.zip(actions.clone().filter_map(|action| action.ended_at()).max());
+    let period = period.map(|(first, last)| format!(", {} to {}", clock(first), clock(last)));
+    format!(
+        "{} in {}{}",
+        count(actions.len() as u64, "action"),
+        count(calls, "call"),
+        period.unwrap_or_default()
+    )
+}
+
+pub(super) fn verdicts(report: &Report) -> Vec<Total> {
+    tally(Verdict::ALL, Verdict::as_str, report.actions().map(|action| action.verdict()))
+}
+
+pub(super) fn warnings(report: &Report) -> Vec<Total> {
+    tally(Warning::ALL, Warning::as_str, report.actions().flat_map(|action| action.warnings()))
+}
+
+pub(super) fn ids(answer: &Answer) -> Vec<Total> {
+    tally(IdStatus::ALL, IdStatus::as_str, answer.ids().map(|id| id.status()))
+}
+
+/// How many calls the gaps stand for.
+pub(super) fn missing_calls(report: &Report) -> u64 {
+    report.gaps().iter().map(Gap::calls).fold(0, u64::saturating_add)
+}
+
+fn tally<T: Copy + PartialEq>(
+    kinds: &[T],
+    name: fn(T) -> &'static str,
+    items: impl Iterator<Item = T>,
+) -> Vec<Total> {
+    let mut totals: Vec<_> =
+        kinds.iter().map(|&kind| Total { name: name(kind), count: 0 }).collect();
+    for at in items.filter_map(|item| kinds.iter().position(|&kind| kind == item)) {
+        totals[at].count += 1;
+    }
+    totals
+}
+
+/// Rows of totals, each with its heading. Empty rows are left out.
+pub(super) fn totals(answer: &Answer) -> Vec<(&'static str, Vec<Total>)> {
+    let report = &answer.report;
+    let read = [
+        (if report.records() == 1 { "record" } else { "records" }, report.records()),
+        ("copies", report.copies()),
+        ("other lines", answer.coverage.reading.skipped),
+        ("damaged", report.damage().len() as u64),
+        ("gaps", missing_calls(report)),
+    ];
+    let without_zeros =
+        |totals: Vec<Total>| totals.into_iter().filter(|total| total.count > 0).collect();
+    let mut ids = if answer.is_reconciled() { ids(answer) } else { Vec::new() };
+    ids.retain(|total| total.count > 0 || total.name != IdStatus::Failed.as_str());
+    let mut rows = vec![
+        ("verdicts", verdicts(report)),
+        ("warnings", without_zeros(warnings(report))),
+        ("ids", ids),
+        ("read", without_zeros(read.map(|(name, count)| Total { name, count }).into())),
+    ];
+    rows.retain(|(_, totals)| !totals.is_empty());
+    rows
+}
+
+/// For each of the commonest outcomes that no vocabulary has, its count and the flag that maps it.
+pub(super) fn unmapped_outcomes(answer: &Answer, most: usize) -> Vec<(u64, String)> {
+    let mut outcomes: Vec<_> = answer.report.unmapped_outcomes().collect();
+    outcomes.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
+    let flag =
+        |outcome| format!("--outcome '{}=EFFECT'", short(outcome, 200).replace('\'', r"'\''"));
+    outcomes.into_iter().take(most).map(|(outcome, count)| (count, flag(outcome))).collect()
+}

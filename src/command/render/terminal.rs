@@ -1,0 +1,263 @@
+//! The answer for a person.
+
+use std::cmp::Reverse;
+use std::io::{self, Write};
+
+use anstream::{AutoStream, ColorChoice};
+use anstyle::{AnsiColor, Style};
+
+use super::timeline::Timeline;
+use super::words::{self, Told};
+use super::{coverage, resolving, summary};
+use crate::Effect;
+use crate::command::answer::Answer;
+use crate::command::text::{count, list, short};
+use crate::verdict::{Finding, Subject};
+
+/// Few enough that the summary stays on the screen.
+const MOST_FINDINGS: usize = 8;
+const MOST_QUIET_LINES: usize = 20;
+const MOST_ATTEMPTS: usize = 30;
+const BAR_WIDTH: usize = 24;
+
+const BOLD: Style = Style::new().bold();
+const DIM: Style = Style::new().dimmed();
+const GRAVE: Style = AnsiColor::Red.on_default().bold();
+const OPEN: Style = AnsiColor::Yellow.on_default().bold();
+const SETTLED: Style = AnsiColor::Green.on_default();
+
+struct Screen<'a> {
+    out: &'a mut dyn Write,
+    has_colour: bool,
+    all: bool,
+}
+
+pub(super) fn findings(out: &mut dyn Write, answer: &Answer, all: bool) -> io::Result<()> {
+    let mut screen = Screen::new(out, all);
+    screen.summary(answer)?;
+    let findings = answer.findings();
+    if !findings.is_empty() {
+        writeln!(screen.out, "\n{}", screen.paint(BOLD, "Needs attention, worst first"))?;
+    }
+    screen.findings(answer, &findings)?;
+    screen.resolved(answer)?;
+
+    screen.quiet_list(
+        "Found in the export",
+        words::found_in_export(answer).map(|id| Told::new(None, id)),
+    )?;
+    if all || answer.report.actions().len() <= MOST_QUIET_LINES {
+        screen.quiet_list(
+            "Settled",
+            answer
+                .report
+                .actions()
+                .filter(|&action| {
+                    !answer.is_finding(Subject::Action(action))
+                        && answer.report.resolutions_of(Subject::Action(action)).is_empty()
+                })
+                .map(Told::of_action),
+        )?;
+    }
+    screen.unmapped_outcomes(answer)?;
+    let conclusion = match findings.len() {
+        0 => screen.paint(SETTLED, "Nothing needs attention."),
+        1 => screen.paint(BOLD, "1 finding needs attention."),
+        many => screen.paint(BOLD, &format!("{many} findings need attention.")),
+    };
+    writeln!(screen.out, "\n{conclusion}")
+}
+
+pub(super) fn timelines(out: &mut dyn Write, answer: &Answer, all: bool) -> io::Result<()> {
+    let mut screen = Screen::new(out, all);
+    writeln!(screen.out, "{}", screen.paint(BOLD, &summary::headline(answer)))?;
+    screen.coverage(answer)?;
+    let mut actions: Vec<_> = answer.report.actions().collect();
+    let most = screen.most(MOST_QUIET_LINES);
+    if actions.len() > most {
+        actions.sort_by_key(|action| !action.needs_attention());
+    }
+    for &action in actions.iter().take(most) {
+        let told = Told::of_action(action);
+        screen.heading(&told, if action.needs_attention() { OPEN } else { SETTLED })?;
+        screen.timeline(&Timeline::of(action, screen.most(MOST_ATTEMPTS)))?;
+        screen.resolutions(answer, Subject::Action(action))?;
+        if action.needs_attention() {
+            screen.next(answer, Subject::Action(action), &told)?;
+        }
+    }
+    screen.more(actions.len().saturating_sub(most), "action")?;
+    let mut doubts = answer.findings();
+    doubts.retain(|finding| !matches!(finding.subject, Subject::Action(_)));
+    screen.findings(answer, &doubts)?;
+    screen.unmapped_outcomes(answer)
+}
+
+impl<'a> Screen<'a> {
+    fn new(out: &'a mut dyn Write, all: bool) -> Self {
+        // Making the stream is what turns on escape sequences in a Windows console.
+        let has_colour = AutoStream::auto(io::stdout()).current_choice() == ColorChoice::AlwaysAnsi;
+        Self { out, has_colour, all }
+    }
+
+    fn most(&self, limit: usize) -> usize {
+        if self.all { usize::MAX } else { limit }
+    }
+
+    fn paint(&self, style: Style, text: &str) -> String {
+        if self.has_colour { format!("{style}{text}{style:#}") } else { text.to_owned() }
+    }
+
+    fn summary(&mut self, answer: &Answer) -> io::Result<()> {
+        writeln!(self.out, "{}", self.paint(BOLD, &summary::headline(answer)))?;
+        for (heading, totals) in summary::totals(answer) {
+            let totals: Vec<_> =
+                totals.iter().map(|total| format!("{} {}", total.count, total.name)).collect();
+            writeln!(self.out, "  {heading:<9} {}", totals.join(", "))?;
+        }
+        self.coverage(answer)
+    }
+
+    fn coverage(&mut self, answer: &Answer) -> io::Result<()> {
+        let lines = coverage::lines(answer, self.most(5));
+        lines.iter().try_for_each(|(heading, text)| writeln!(self.out, "  {heading:<9} {text}"))
+    }
+
+    fn findings(&mut self, answer: &Answer, findings: &[Finding<'_>]) -> io::Result<()> {
+        // Each kind of finding gets a place, however many there are of a worse one.
+        let kinds = || findings.chunk_by(|a, b| a.concern == b.concern);
+        let most = if findings.len() <= MOST_FINDINGS {
+            usize::MAX
+        } else {
+            self.most((MOST_FINDINGS / kinds().count()).max(1))
+        };
+        let mut left_out = 0;
+        for same_kind in kinds() {
+            for &Finding { concern, subject, .. } in same_kind.iter().take(most) {
+                let told = Told::new(Some(concern), subject);
+                self.heading(&told, if concern.is_grave() { GRAVE } else { OPEN })?;
+                self.resolutions(answer, subject)?;
+                self.next(answer, subject, &told)?;
+            }
+            left_out += same_kind.len().saturating_sub(most);
+        }
+        self.more(left_out, "finding")
+    }
+
+    fn heading(&mut self, told: &Told, style: Style) -> io::Result<()> {
+        writeln!(
+            self.out,
+            "\n{}  {}\n  {}",
+            self.paint(style, told.label),
+            short(&told.title, 300),
+            short(&told.story, 600)
+        )
+    }
+
+    fn next(&mut self, answer: &Answer, subject: Subject<'_>, told: &Told) -> io::Result<()> {
+        if let Subject::Action(action) = subject
+            && !action.candidates().is_empty()
+        {
+            let candidates = list(action.candidates(), self.most(10));
+            writeln!(self.out, "  Rows of the export that it may have made: {candidates}")?;
+        }
+        if !told.next.is_empty() {
+            writeln!(self.out, "  {}", self.paint(DIM, &format!("Next: {}", told.next)))?;
+        }
+        writeln!(
+            self.out,
+            "  {}",
+            self.paint(DIM, &format!("Then: {}", resolving::command(answer, subject)))
+        )
+    }
+
+    fn resolutions(&mut self, answer: &Answer, subject: Subject<'_>) -> io::Result<()> {
+        resolving::lines(&answer.report, subject)
+            .iter()
+            .try_for_each(|line| writeln!(self.out, "  {line}"))
+    }
+
+    /// What has a resolution and is no finding any more, the latest first.
+    fn resolved(&mut self, answer: &Answer) -> io::Result<()> {
+        let mut resolved: Vec<_> =
+            answer.report.resolved().filter(|&subject| !answer.is_finding(subject)).collect();
+        resolved.sort_by_cached_key(|&subject| {
+            Reverse(answer.report.resolutions_of(subject).last().map(|last| last.at()))
+        });
+        if !resolved.is_empty() {
+            writeln!(self.out, "\n{}", self.paint(BOLD, "Resolved"))?;
+        }
+        let most = self.most(MOST_FINDINGS);
+        for &subject in resolved.iter().take(most) {
+            self.heading(&Told::new(None, subject), SETTLED)?;
+            self.resolutions(answer, subject)?;
+        }
+        self.more(resolved.len().saturating_sub(most), "resolved finding")
+    }
+
+    fn more(&mut self, left_out: usize, thing: &str) -> io::Result<()> {
+        let more = count(left_out as u64, &format!("more {thing}"));
+        if left_out == 0 {
+            Ok(())
+        } else {
+            writeln!(self.out, "\n… and {more}: see --all, --html FILE, --json or --csv")
+        }
+    }
+
+    fn quiet_list(
+        &mut self,
+        heading: &str,
+        mut items: impl Iterator<Item = Told>,
+    ) -> io::Result<()> {
+        for (index, told) in items.by_ref().take(self.most(MOST_QUIET_LINES)).enumerate() {
+            if index == 0 {
+                writeln!(self.out, "\n{}", self.paint(BOLD, heading))?;
+            }
+            let label = self.paint(SETTLED, &format!("{:<5}", told.label));
+            writeln!(
+                self.out,
+                "{label}  {}  {}",
+                short(&told.title, 300),
+                short(&told.story, 600)
+            )?;
+        }
+        self.more(items.count(), "line")
+    }
+
+    fn unmapped_outcomes(&mut self, answer: &Answer) -> io::Result<()> {
+        let outcomes = summary::unmapped_outcomes(answer, self.most(5));
+        if outcomes.is_empty() {
+            return Ok(());
+        }
+        let heading =
+            "Outcomes that count as unknown until you map them (EFFECT is acted, replayed or none)";
+        writeln!(self.out, "\n{}", self.paint(BOLD, heading))?;
+        for (records, flag) in &outcomes {
+            writeln!(self.out, "  {flag}  ({})", count(*records, "record"))?;
+        }
+        self.more(answer.report.unmapped_outcomes().count() - outcomes.len(), "outcome")
+    }
+
+    fn timeline(&mut self, timeline: &Timeline) -> io::Result<()> {
+        for attempt in &timeline.attempts {
+            let cell = |part: f64| (part * BAR_WIDTH as f64).round() as usize;
+            let (start, end) = attempt.bar.map_or((0, 0), |(start, end)| {
+                let start = cell(start).min(BAR_WIDTH - 1);
+                (start, cell(end).max(start + 1))
+            });
+            let style = if attempt.effect == Effect::Unknown { OPEN } else { SETTLED };
+            let bar = format!(
+                "{}{}{}",
+                "·".repeat(start),
+                self.paint(style, &"█".repeat(end - start)),
+                "·".repeat(BAR_WIDTH - end)
+            );
+            let (number, began, took) = (&attempt.number, &attempt.began, &attempt.took);
+            writeln!(self.out, "  {number:<3} {began} {bar} {took:>8}  {}", attempt.ending)?;
+            for (name, text) in &attempt.details {
+                writeln!(self.out, "      {} {text}", self.paint(DIM, &format!("{name:<9}")))?;
+            }
+        }
+        self.more(timeline.left_out, "attempt")
+    }
+}

@@ -1,0 +1,170 @@
+//! Findings in plain words, for the terminal and the page alike.
+
+use super::advice;
+use super::phrase::Phrase;
+use crate::command::answer::Answer;
+use crate::command::text::{clock, count};
+use crate::verdict::{Absence, Action, Concern, IdStatus, ReconciledId, Subject};
+
+/// A finding, told. The texts hold recorded values as they are.
+pub(super) struct Told {
+    pub(super) label: &'static str,
+    pub(super) title: Phrase,
+    pub(super) story: Phrase,
+    pub(super) next: &'static str,
+}
+
+impl Told {
+    /// An action that needs no attention has no concern.
+    pub(super) fn new(concern: Option<Concern>, subject: Subject<'_>) -> Self {
+        let mut label = concern.map_or("", Concern::as_str);
+        let (title, story) = match subject {
+            Subject::Action(action) => {
+                label = if label.is_empty() { action.verdict().as_str() } else { label };
+                (title(action), story(action))
+            }
+            Subject::Id(id) => {
+                label = id.status().as_str();
+                (Phrase::default().value(id.external_id()), story_of_id(id))
+            }
+            Subject::Gap(gap) => {
+                label = Concern::Gaps.as_str();
+                let ids = match gap.sequences().into_inner() {
+                    (first, last) if first == last => format!("{}-{first}", gap.writer()),
+                    (first, last) => format!("{}-{first} to {last}", gap.writer()),
+                };
+                let when = gap.between().map(|time| {
+                    format!(", between {} and {}", clock(*time.start()), clock(*time.end()))
+                });
+                let story = format!("{} began and left no record", count(gap.calls(), "call"));
+                (
+                    Phrase::default().value(&ids),
+                    Phrase::new(&story).words(&when.unwrap_or_default()),
+                )
+            }
+            Subject::Damage(damage) => {
+                label = Concern::Damaged.as_str();
+                let place = format!("{}:{}", damage.file(), damage.line());
+                (Phrase::default().value(&place), Phrase::new(damage.why()))
+            }
+        };
+        Self { label, title, story, next: concern.map_or("", advice::next_step) }
+    }
+
+    pub(super) fn of_action(action: Action<'_>) -> Self {
+        Self::new(
+            action.concerns().min().filter(|_| action.needs_attention()),
+            Subject::Action(action),
+        )
+    }
+}
+
+pub(super) fn tool_name(action: Action<'_>) -> &str {
+    action.tool().unwrap_or("(no tool name)")
+}
+
+fn title(action: Action<'_>) -> Phrase {
+    let tool = Phrase::default().value(tool_name(action)).words("  ");
+    match (action.idempotency_key(), action.run_id(), action.node()) {
+        (Some(key), ..) => tool.value(key),
+        (None, Some(run), Some(node)) => tool.words("run ").value(run).words(", node ").value(node),
+        (None, Some(run), None) => tool.words("run ").value(run),
+        (None, None, _) => tool.words(&action.started_at().map_or("no key or run".into(), clock)),
+    }
+}
+
+/// "ran twice, acted once: inv-5521".
+pub(super) fn story(action: Action<'_>) -> Phrase {
+    let acted = match (action.at_least(), action.at_most()) {
+        _ if action.recorded_calls().all(|call| call.is_read_only()) => "read only".to_owned(),
+        (0, 0) => "did nothing".to_owned(),
+        (0, 1) => "may have acted".to_owned(),
+        (0, most) => format!("may have acted up to {}", times(most)),
+        (least, most) if least == most => format!("acted {}", times(least)),
+        (least, most) => format!("acted {} and perhaps {}", times(least), times(most)),
+    };
+    let mut story = Phrase::new(&format!("ran {}, {acted}", times(action.calls())));
+    let ids = action.external_ids();
+    if !ids.is_empty() {
+        story = story.words(": ").values(&ids, 5);
+    } else if let Some(outcome) =
+        action.recorded_calls().next_back().and_then(|call| call.outcome())
+    {
+        story = story.words(" (last outcome: ").value(outcome).words(")");
+    }
+    for remark in action.concerns().filter_map(advice::remark) {
+        story = story.words("; ").words(remark);
+    }
+    if action.recorded_calls().any(|call| call.may_be_wrapper()) {
+        story =
+            story.words("; one call encloses others of its tool, and may be only their wrapper");
+    }
+    if action.rests_on_spans() {
+        story = story.words("; this rests on spans");
+    }
+    if !action.recovered_ids().is_empty() {
+        story = story
+            .words("; the export shows that it made ")
+            .values(action.recovered_ids(), 5)
+            .words(", so do not retry it");
+    }
+    match action.absence() {
+        Some(Absence::Proven) if action.at_most() == 0 => {
+            story.words("; the complete export has no row for it, so it is safe to retry")
+        }
+        Some(Absence::Proven) => story.words("; the complete export has no other row for it"),
+        other => match other.and_then(advice::why_unproven) {
+            Some(why) => story.words("; the export cannot settle it, since ").words(why),
+            None => story,
+        },
+    }
+}
+
+fn story_of_id(id: &ReconciledId) -> Phrase {
+    let names: Vec<_> = [id.tool(), id.idempotency_key()].into_iter().flatten().collect();
+    let naming_action = |words: &str| {
+        names.iter().fold(Phrase::new(words), |phrase, name| phrase.words(" ").value(name))
+    };
+    let mut story = match id.status() {
+        IdStatus::OnlyInExport if names.is_empty() => {
+            Phrase::new("in the export, and no record accounts for it")
+        }
+        IdStatus::OnlyInExport => {
+            naming_action("in the export under the key").words(", which no record has")
+        }
+        IdStatus::OnlyInRecords => naming_action("recorded by").words(", and not in the export"),
+        IdStatus::Recovered => {
+            naming_action("made by").words(", whose call succeeded without recording this id")
+        }
+        IdStatus::Failed => naming_action("has the key of")
+            .words(", and settles nothing because the export says ")
+            .value(&format!("{:?}", id.failure().unwrap_or_default())),
+        _ => naming_action("recorded by"),
+    };
+    for difference in id.differences() {
+        story = story.words("; ").value(&difference.field).words(" is ");
+        story = story.value(&difference.recorded).words(" in the record and ");
+        story = match difference.exported.as_slice() {
+            [] => story.words("empty"),
+            exported => story.values(exported, 5),
+        };
+        story = story.words(" in the export");
+    }
+    story
+}
+
+fn times(count: u64) -> String {
+    match count {
+        1 => "once".to_owned(),
+        2 => "twice".to_owned(),
+        _ => format!("{count} times"),
+    }
+}
+
+/// The ids that only the export has, that belong to one of our actions and are no finding.
+pub(super) fn found_in_export(answer: &Answer) -> impl Iterator<Item = Subject<'_>> {
+    let is_listed = |id: &&ReconciledId| {
+        matches!(id.status(), IdStatus::Recovered | IdStatus::Failed) && !id.needs_attention()
+    };
+    answer.ids().filter(is_listed).map(Subject::Id)
+}

@@ -1,0 +1,155 @@
+//! What every question about records begins and ends with.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Result, bail, ensure};
+
+use super::Status;
+use super::span_notes::{span_notes, spans_passed_over};
+use crate::command::answer::{Answer, Coverage};
+use crate::command::args::{Question, Retyped, Selection};
+use crate::command::input::{self, Reading, Settings};
+use crate::command::render::{self, View};
+use crate::command::text::{clock, count, list, note, shell_word, span};
+use crate::verdict::{Action, Ledger, Report, Rules, Unmatched};
+
+/// Reads and judges every record, and keeps the actions of the selected tools.
+///
+/// `ledger` makes a ledger that keeps what the command needs.
+pub(super) fn judge(question: &Question, ledger: impl FnOnce(Rules) -> Ledger) -> Result<Answer> {
+    let Selection { since, until, .. } = &question.selection;
+    ensure!(
+        since.zip(*until).is_none_or(|(since, until)| since <= until),
+        "--since is after --until"
+    );
+    let settings = Settings::read(&question.rules)?;
+    let mut ledger = match &question.output.html {
+        Some(page) => {
+            render::check_may_overwrite(page).map(|()| Ledger::keeping_records(settings.rules()))?
+        }
+        None => ledger(settings.rules()),
+    };
+    let reading = input::read(&question.paths, &settings, &mut ledger)?;
+    let resolution_files = settings.resolution_files(&question.paths);
+    resolution_files.iter().try_for_each(|file| file.read_into(&mut ledger))?;
+    let Selection { tool, since, until, allow_empty } = &selection(question, &reading)?;
+    let mut report = ledger.judge();
+    if let Some(window) = &reading.window {
+        report.retain_tools(&[&window.tool]);
+    }
+
+    if report.records() == 0 && !allow_empty {
+        report.damage().iter().take(20).for_each(|damage| note(&damage.to_string()));
+        bail!(
+            "found no tool call record ({} other lines){}; --allow-empty takes that as an answer",
+            reading.skipped,
+            spans_passed_over(&reading).map(|note| format!("; {note}")).unwrap_or_default()
+        );
+    }
+    if report.actions_of(tool).next().is_none() && !tool.is_empty() && !allow_empty {
+        let tools: BTreeSet<_> = report.actions().filter_map(Action::tool).collect();
+        bail!("--tool matches no record; the tools are {}", list(tools, 30));
+    }
+    let mut coverage = Coverage {
+        export: None,
+        since: *since,
+        until: *until,
+        filters: tool.iter().map(|glob| format!("--tool {}", shell_word(glob))).collect(),
+        assumptions: assumptions(&settings).into_iter().chain(margin(&reading)).collect(),
+        notes: notes(&report, tool),
+        reading,
+    };
+    report.retain_tools(tool);
+    for file in resolution_files.iter().map(|file| file.path()) {
+        if file.exists() {
+            coverage.assumptions.push(format!("the resolutions in {} are right", file.display()));
+        } else if settings.resolutions.as_deref() == Some(file) {
+            coverage.notes.push(format!("there are no resolutions in {} yet", file.display()));
+        }
+    }
+    Ok(Answer {
+        report,
+        coverage,
+        retyped: Retyped::of(question),
+        has_place_for_resolutions: settings.resolutions.is_some() || resolution_files.len() == 1,
+        fail_on: question.output.fail_on.clone(),
+    })
+}
+
+pub(super) fn conclude(question: &Question, mut answer: Answer, view: View) -> Result<Status> {
+    answer.report.retain_between(answer.coverage.since, answer.coverage.until);
+    answer.coverage.notes.extend(span_notes(&answer));
+    render::answer(&answer, &question.output, view)?;
+    Ok(if answer.fails() { Status::NeedsAttention } else { Status::Clear })
+}
+
+/// The flags' selection, within the window that ClickHouse has narrowed the input to.
+pub(super) fn selection(question: &Question, reading: &Reading) -> Result<Selection> {
+    let mut selection = question.selection.clone();
+    if let Some(window) = &reading.window {
+        let asked = [(&mut selection.since, window.since), (&mut selection.until, window.until)];
+        for (time, default) in asked {
+            ensure!(
+                (window.since..=window.until).contains(time.get_or_insert(default)),
+                "--since and --until have to lie within the window that ClickHouse was asked for, {} to {}",
+                clock(window.since),
+                clock(window.until)
+            );
+        }
+        if selection.tool.is_empty() && window.tool != "*" {
+            selection.tool.push(window.tool.clone());
+        }
+    }
+    Ok(selection)
+}
+
+fn margin(reading: &Reading) -> Option<String> {
+    let window = reading.window.as_ref()?;
+    let (tool, margin) = (&window.tool, span(window.margin));
+    Some(format!("no action has a call more than {margin} outside ClickHouse's window of {tool}"))
+}
+
+pub(super) fn assumptions(settings: &Settings) -> Vec<String> {
+    let lifetime = span(settings.key_lifetime());
+    let outcomes = settings
+        .outcomes
+        .iter()
+        .map(|(outcome, effect)| format!("the outcome {outcome:?} has the effect {effect}"));
+    let same = (!settings.same.is_empty())
+        .then(|| format!("calls are alike if {} is the same", settings.same.join(" and ")));
+    (settings.trust_key.iter().map(|tools| format!("{tools} honours keys for {lifetime}")))
+        .chain(settings.read_only.iter().map(|tools| format!("{tools} changes nothing")))
+        .chain(outcomes)
+        .chain(same)
+        .chain(
+            settings.within.map(|within| {
+                format!("like calls more than {} apart are no repeats", span(within))
+            }),
+        )
+        .collect()
+}
+
+fn notes(report: &Report, tools: &[String]) -> Vec<String> {
+    let unmatched = report.unmatched_rules().iter().map(|rule| match rule {
+        Unmatched::ReadOnly(tools) => format!("--read-only {} matches no tool", shell_word(tools)),
+        Unmatched::TrustedKey(tools) => {
+            format!("--trust-key {} matches no tool that was called with a key", shell_word(tools))
+        }
+        Unmatched::SameArgument(name) => format!("--same {} matches no argument", shell_word(name)),
+    });
+    let unselected = tools.iter().filter(|glob| report.actions_of(&[glob]).next().is_none());
+    let redacted = (report.alike_but_redacted() > 0).then(|| {
+        let actions = count(report.alike_but_redacted(), "action");
+        format!("{actions} look alike and were not checked for repeats, since a redacted value may tell them apart")
+    });
+    let mixed = report.tools_with_mixed_pseudonyms();
+    let mixed = (!mixed.is_empty()).then(|| {
+        let tools = list(mixed, 5);
+        format!("calls of {tools} have pseudonyms under different keys or under none, and were compared only under the same key")
+    });
+    unmatched
+        .chain(unselected.map(|glob| format!("--tool {} matches no tool", shell_word(glob))))
+        .chain(redacted)
+        .chain(mixed)
+        .collect()
+}

@@ -1,0 +1,54 @@
+use anyhow::{Result, ensure};
+
+use super::Status;
+use crate::ErrorKind;
+use crate::command::args::ForwardArgs;
+use crate::command::{input, render};
+use crate::otlp::{Builder, Counters, Forwarder};
+
+pub(super) fn run(args: &ForwardArgs) -> Result<Status> {
+    // The forwarder itself says why a directory cannot be read.
+    ensure!(
+        !args.once || input::may_be_journal(&args.dir).unwrap_or(true),
+        "{} is not a journal's directory",
+        args.dir.display()
+    );
+
+    let mut builder = Forwarder::builder().with_name(&args.name);
+    builder = args.endpoint.iter().fold(builder, Builder::with_endpoint);
+    builder = args.protocol.into_iter().fold(builder, Builder::with_protocol);
+    let forwarder = builder.start(&args.dir)?;
+    // A service goes on with such a forwarder. This command would have nothing to do.
+    let is_unusable = forwarder.health().is_err_and(|error| error.kind() == ErrorKind::Setup);
+    ensure!(!is_unusable, "cannot forward with these variables");
+    if !args.once {
+        crate::command::text::note(&format!(
+            "forwarding {}; it is safe to stop at any time",
+            args.dir.display()
+        ));
+        loop {
+            std::thread::park();
+        }
+    }
+
+    let needs_attention = |counters: Counters| counters.set_aside + counters.missed_segments;
+    let mut done = 0;
+    let flushed = loop {
+        let flushed = forwarder.flush(args.patience);
+        let counters = forwarder.counters();
+        let before = std::mem::replace(&mut done, counters.delivered + needs_attention(counters));
+        if flushed.is_ok() || done == before {
+            break flushed;
+        }
+    };
+    let counters @ Counters { delivered, set_aside, missed_segments, .. } = forwarder.counters();
+    let missed = match missed_segments {
+        0 => String::new(),
+        segments => format!(", and {segments} segments went before they were delivered"),
+    };
+    render::to_stdout(|out| {
+        writeln!(out, "{delivered} records delivered, {set_aside} set aside{missed}")
+    })?;
+    flushed?;
+    Ok(if needs_attention(counters) > 0 { Status::NeedsAttention } else { Status::Clear })
+}

@@ -1,0 +1,58 @@
+//! One function for each subcommand.
+
+mod ask;
+mod exec;
+mod forward;
+mod reconcile;
+mod resolve;
+mod seal;
+mod show;
+mod span_notes;
+mod verify;
+mod watch;
+
+use anyhow::{Result, bail};
+use clap::CommandFactory;
+
+use crate::command::args::{Cli, Command};
+use crate::command::render::{self, View};
+use crate::verdict::{Ledger, Report};
+
+pub(crate) enum Status {
+    Clear,
+    NeedsAttention,
+}
+
+pub(crate) fn run(command: Command) -> Result<Status> {
+    match command {
+        Command::Report(question) => {
+            ask::conclude(&question, ask::judge(&question, Ledger::new)?, View::Findings)
+        }
+        Command::Show { text, pseudonym_key, question } => {
+            show::run(&text, &pseudonym_key, &question)
+        }
+        Command::Reconcile { export, question } => reconcile::run(&export, &question),
+        Command::Resolve(args) => resolve::run(args),
+        Command::Watch(args) => watch::run(args),
+        Command::Forward(args) => forward::run(&args),
+        Command::Seal(args) => seal::run(&args),
+        Command::Verify(args) => verify::run(&args),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "tool-audit", &mut script);
+            render::to_stdout(|out| out.write_all(&script)).map(|()| Status::Clear)
+        }
+        Command::Man => {
+            render::to_stdout(|out| render::manual(Cli::command(), out)).map(|()| Status::Clear)
+        }
+    }
+}
+
+pub(crate) fn report_of(command: Command) -> Result<Report> {
+    let answer = match command {
+        Command::Report(question) => ask::judge(&question, Ledger::keeping_records),
+        Command::Reconcile { export, question } => reconcile::judge(&export, &question),
+        _ => bail!("only `report` and `reconcile` give a report"),
+    };
+    Ok(answer?.report)
+}

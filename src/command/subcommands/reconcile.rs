@@ -1,0 +1,129 @@
+use anyhow::{Context, Error, Result, anyhow, bail, ensure};
+
+use super::{Status, ask};
+use crate::command::answer::Answer;
+use crate::command::args::{ExportArgs, Question, Selection};
+use crate::command::export::{self, Wanted};
+use crate::command::input::keys::pseudonym_keys;
+use crate::command::render::View;
+use crate::command::text::{count, list, note, shell_word, span};
+use crate::verdict::{Export, Ledger, ReconcileError, Reconciliation};
+
+pub(super) fn run(args: &ExportArgs, question: &Question) -> Result<Status> {
+    ask::conclude(question, judge(args, question)?, View::Findings)
+}
+
+pub(super) fn judge(args: &ExportArgs, question: &Question) -> Result<Answer> {
+    let fields = || args.compare.iter().map(|(field, _)| field);
+    for (scaled, _) in &args.scale {
+        ensure!(
+            fields().any(|field| field == scaled),
+            "--scale names {scaled:?}, and no --compare does"
+        );
+    }
+    let keys = pseudonym_keys(&args.pseudonym_key)?;
+    let mut answer = ask::judge(question, |rules| Ledger::keeping_values(rules, fields()))?;
+    let selection = ask::selection(question, &answer.coverage.reading)?;
+    let export = with_flags(read(args, &mut answer)?, args, &selection);
+    let export = keys.into_iter().fold(export, Export::with_pseudonyms);
+    let joined = answer.report.add_export(&export).map_err(with_its_flag)?;
+    answer.coverage.notes.extend(notes(joined, args));
+    Ok(answer)
+}
+
+/// Reads the export, and says in the answer's coverage how.
+fn read(args: &ExportArgs, answer: &mut Answer) -> Result<Export> {
+    let path = args.against.display();
+    let exported =
+        export::read(&Wanted::new(args, &answer.report)).with_context(|| path.to_string())?;
+    let coverage = &mut answer.coverage;
+    match &exported.more_follows {
+        Some(sign) if args.complete => bail!(
+            "{path} says that more follows ({sign}), so it is not --complete; add the other pages to it"
+        ),
+        Some(sign) => coverage.notes.push(format!("{path} says that more follows ({sign})")),
+        None => {}
+    }
+    if let (Some(column), None) = (&exported.id_column, &args.id_column) {
+        note(&format!("{path}: taking the ids from the column {column}"));
+    }
+    coverage.export = Some(format!("{path}: {}", count(exported.rows, "row")));
+    coverage.notes.extend(exported.notes.iter().map(|note| format!("{path}: {note}")));
+    coverage.filters.extend(
+        args.conditions
+            .iter()
+            .map(|condition| format!("--where {}", shell_word(&condition.to_string()))),
+    );
+    if args.complete {
+        coverage.assumptions.push(format!(
+            "the export is complete, and shows an effect within {}",
+            span(exported.lag)
+        ));
+    }
+    if args.time_column.is_some() {
+        let zone = args
+            .time_zone
+            .as_ref()
+            .map(|zone| jiff::fmt::temporal::DateTimePrinter::new().time_zone_to_string(zone));
+        coverage.assumptions.push(format!(
+            "the export's times with no offset are in {}",
+            zone.transpose()?.as_deref().unwrap_or("UTC")
+        ));
+    }
+    Ok(exported.export.with_lag(exported.lag))
+}
+
+fn with_flags(mut export: Export, args: &ExportArgs, selection: &Selection) -> Export {
+    export = selection.tool.iter().fold(export, |export, tools| export.with_tool(tools));
+    export = selection.since.into_iter().fold(export, Export::with_since);
+    export = selection.until.into_iter().fold(export, Export::with_until);
+    for (field, _) in &args.compare {
+        let scale =
+            args.scale.iter().find(|(scaled, _)| scaled == field).map_or(0, |(_, scale)| *scale);
+        export = export.with_comparison(field, scale);
+    }
+    export.with_complete(args.complete)
+}
+
+fn with_its_flag(error: ReconcileError) -> Error {
+    match error {
+        ReconcileError::SeveralTools(tools) => {
+            anyhow!(
+                "an export speaks for one system, and several tools act: {}; choose with --tool",
+                list(tools, 30)
+            )
+        }
+        ReconcileError::CompleteUntilWhen => anyhow!("--complete needs --until: {error}"),
+        _ => anyhow!("--compare: {error}"),
+    }
+}
+
+fn notes(joined: &Reconciliation, args: &ExportArgs) -> Vec<String> {
+    let mut notes = Vec::new();
+    if args.complete && joined.unplaced() > 0 {
+        let rows = count(joined.unplaced(), "row");
+        notes.push(format!("absence proves nothing here, because of {rows} with no record and no key like ours (see --key-column)"));
+    }
+    if joined.times_disagree() {
+        notes.push("most rows are dated further than --lag from the calls that made them; check --time-zone and --time-column".into());
+    }
+    if joined.outside() > 0 {
+        notes.push(format!(
+            "passing over {} outside the window",
+            count(joined.outside(), "unexplained row")
+        ));
+    }
+    if joined.uncompared() > 0 {
+        let values = count(joined.uncompared(), "value");
+        notes.push(format!(
+            "{values} could not be compared: the records lack them, or have them redacted or cut, or as pseudonyms that no --pseudonym-key fits"
+        ));
+    }
+    for field in joined.never_compared() {
+        notes.push(format!(
+            "--compare {} compared nothing: no id is both in the records and in the export",
+            shell_word(field)
+        ));
+    }
+    notes
+}

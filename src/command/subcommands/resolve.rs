@@ -1,0 +1,96 @@
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
+
+use super::{Status, ask, reconcile};
+use crate::command::args::{Question, ResolveArgs, Selection, SubjectArgs};
+use crate::command::input::Settings;
+use crate::command::render;
+use crate::command::text::list;
+use crate::live::ResolutionFile;
+use crate::verdict::{Action, Damage, Gap, Ledger, Reconciliation, Report, Subject};
+
+pub(super) fn run(args: ResolveArgs) -> Result<Status> {
+    let ResolveArgs { paths, subject, tool, decision, by, note, rules, export } = args;
+    let file = match Settings::read(&rules)?.resolutions {
+        Some(path) => ResolutionFile::new(path),
+        None => match paths.iter().filter(|path| path.is_dir()).collect::<Vec<_>>()[..] {
+            [journal] => ResolutionFile::in_journal(journal),
+            _ => bail!(
+                "name one journal directory to keep the resolution in, or a file with --resolutions"
+            ),
+        },
+    };
+    let selection = Selection {
+        tool,
+        since: None,
+        until: None,
+        allow_empty: subject.damage.is_some() || subject.id.is_some(),
+    };
+    let question = Question { paths, selection, rules, output: Default::default() };
+    let answer = match &export {
+        Some(export) => reconcile::judge(export, &question)?,
+        None => ask::judge(&question, Ledger::new)?,
+    };
+
+    let subject = find(&answer.report, &subject)?;
+    let resolution =
+        answer.report.resolve(subject, decision.decision(), &by, &note).context("not resolved")?;
+    file.append(&resolution)?;
+    render::to_stdout(|out| render::resolved(out, subject, &resolution, file.path()))?;
+    Ok(Status::Clear)
+}
+
+fn find<'a>(report: &'a Report, named: &SubjectArgs) -> Result<Subject<'a>> {
+    if let Some(id) = &named.id {
+        let mut ids = report.reconciliations().iter().flat_map(Reconciliation::ids);
+        return ids
+            .find(|known| known.external_id() == id)
+            .map(Subject::Id)
+            .with_context(|| format!("neither side has the id {id:?}"));
+    }
+    if let Some(id) = &named.gap {
+        let (writer, sequence) = id.split_once('-').unwrap_or_default();
+        let holds = |gap: &&Gap| {
+            gap.writer() == writer
+                && sequence.parse().is_ok_and(|sequence| gap.sequences().contains(&sequence))
+        };
+        return report
+            .gaps()
+            .iter()
+            .find(holds)
+            .map(Subject::Gap)
+            .with_context(|| format!("no gap has the record id {id:?}"));
+    }
+    if let Some(place) = &named.damage {
+        let (file, line) = place.rsplit_once(':').unwrap_or_default();
+        let is_there = |damage: &&Damage| {
+            Path::new(damage.file()).ends_with(file) && line.parse() == Ok(damage.line())
+        };
+        // One line can hold several damaged records, which are resolved in turn.
+        let damage = report.damage().iter().filter(is_there).map(Subject::Damage);
+        return damage
+            .min_by_key(|&damage| report.is_closed(damage))
+            .with_context(|| format!("no damage is at {place:?}"));
+    }
+
+    let is_named = |action: &Action<'_>| match &named.call {
+        Some(wanted) => action.recorded_calls().any(|call| {
+            call.name()
+                .strip_prefix(wanted)
+                .is_some_and(|rest| rest.is_empty() || rest.starts_with('@'))
+        }),
+        None => action.idempotency_key() == named.key.as_deref(),
+    };
+    match report.actions().filter(is_named).collect::<Vec<_>>()[..] {
+        [action] => Ok(Subject::Action(action)),
+        [] => bail!(
+            "no action in the records has {:?}",
+            named.key.as_ref().or(named.call.as_ref()).map_or("", String::as_str)
+        ),
+        ref several => {
+            let names = several.iter().map(|&action| render::flags_naming(Subject::Action(action)));
+            bail!("that names several actions; choose one of {}", list(names, 5))
+        }
+    }
+}

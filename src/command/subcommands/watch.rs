@@ -1,0 +1,131 @@
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::sync::mpsc::{Receiver, RecvTimeoutError};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+
+use super::exec::Exec;
+use super::{Status, ask};
+use crate::Error;
+use crate::command::args::WatchArgs;
+use crate::command::input::{Event, Item, Logs, Settings};
+use crate::command::render;
+use crate::command::text::{list, note, span};
+use crate::live::{Alarm, ResolutionFile, Watch};
+
+/// How long records are gathered before they are judged.
+const ROUND: Duration = Duration::from_millis(100);
+
+pub(super) fn run(args: WatchArgs) -> Result<Status> {
+    let paths = if args.paths.is_empty() { vec![PathBuf::from("-")] } else { args.paths };
+    let settings = Settings::read(&args.rules)?;
+    let mut watch = Watch::new(settings.rules()).with_wait(args.wait).with_window(args.window);
+    if !args.fail_on.is_empty() {
+        watch = watch.with_concerns(args.fail_on.iter().copied());
+    }
+    paths.iter().filter(|path| path.is_dir()).try_for_each(|journal| watch.follow(journal))?;
+    settings
+        .resolutions
+        .iter()
+        .for_each(|file| watch.follow_resolutions(ResolutionFile::new(file)));
+    let assumptions = ask::assumptions(&settings);
+    let (logs, events) = Logs::follow(&paths, settings)?;
+
+    let inputs = list(paths.iter().map(|path| path.display()), 5);
+    let concerns = if args.fail_on.is_empty() {
+        "all that needs attention".into()
+    } else {
+        list(&args.fail_on, usize::MAX)
+    };
+    note(&format!(
+        "watching {inputs} for {concerns}, within {}; a doubt waits {}",
+        span(args.window),
+        span(args.wait)
+    ));
+    assumptions.iter().for_each(|assumption| note(&format!("assuming that {assumption}")));
+
+    let mut raiser = Raiser { json: args.json, exec: args.exec.map(Exec::start), raised: 0 };
+    let followed = follow(logs, &events, watch, &mut raiser);
+    raiser.exec.map_or(Ok(()), Exec::finish)?;
+    match followed {
+        Err(error)
+            if error
+                .downcast_ref::<io::Error>()
+                .is_none_or(|error| error.kind() != io::ErrorKind::BrokenPipe) =>
+        {
+            Err(error)
+        }
+        _ if raiser.raised > 0 => Ok(Status::NeedsAttention),
+        _ => Ok(Status::Clear),
+    }
+}
+
+/// Returns when every input has ended, which only pipes and archives do, or when one has failed.
+fn follow(
+    logs: Logs,
+    events: &Receiver<Event>,
+    mut watch: Watch,
+    raiser: &mut Raiser,
+) -> Result<()> {
+    let (mut behind, mut has_records, mut has_told_of_spans) = (logs.behind, false, false);
+    let mut logs = Some(logs).filter(|logs| !logs.is_fixed());
+    let mut round_ends = Instant::now() + ROUND;
+    let ended = loop {
+        match events.recv_timeout(round_ends.saturating_duration_since(Instant::now())) {
+            Ok(Event::Item(Item::Closed(record))) => {
+                has_records = true;
+                watch.add(record);
+            }
+            Ok(Event::Item(Item::Damage(damage))) => watch.add_damage(damage),
+            Ok(Event::CaughtUp) => behind = behind.saturating_sub(1),
+            Ok(Event::Item(Item::SpanPassedOver))
+                if !std::mem::replace(&mut has_told_of_spans, true) =>
+            {
+                note("passing over other libraries' tool spans; --spans takes them");
+            }
+            Ok(Event::Failed(error)) => break Err(error),
+            Ok(Event::Item(_)) | Err(RecvTimeoutError::Timeout) => {}
+            Err(RecvTimeoutError::Disconnected) => {
+                break has_records
+                    .then_some(())
+                    .context("the input ended with no tool call record");
+            }
+        }
+        if Instant::now() >= round_ends {
+            // A file that is read only in part would show attempts as missing.
+            if behind == 0 {
+                raiser.raise(watch.poll())?;
+                logs.iter_mut().for_each(Logs::look_for_more);
+            }
+            round_ends = Instant::now() + ROUND;
+        }
+    };
+    raiser.raise(watch.finish()).and(ended)
+}
+
+struct Raiser {
+    json: bool,
+    exec: Option<Exec>,
+    raised: u64,
+}
+
+impl Raiser {
+    fn raise(&mut self, alarms: Vec<Result<Alarm, Error>>) -> Result<()> {
+        for alarm in alarms {
+            let Ok(alarm) = alarm
+                .inspect_err(|error| note(&format!("some records are not being watched: {error}")))
+            else {
+                continue;
+            };
+            let json = render::alarm_json(&alarm)?;
+            let printed = if self.json { json.clone() } else { render::alarm_text(&alarm) };
+            self.raised += 1;
+            self.exec.iter().for_each(|exec| exec.send(json.clone()));
+            io::stdout()
+                .write_all(printed.as_bytes())
+                .context("cannot write to standard output")?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,5 @@
+//! What goes wrong inside a service: the error, who is told of it, and other code's panics.
+
+pub(crate) mod error;
+pub(crate) mod reporter;
+pub(crate) mod unwind;

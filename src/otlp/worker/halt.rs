@@ -1,0 +1,19 @@
+use std::time::Duration;
+
+use crate::Error;
+
+/// Why a turn ended with records still to deliver.
+pub(super) enum Halt {
+    /// Nothing is wrong: another forwarder has the turn, or this one has to stop.
+    NotNow,
+    /// It may pass, after the time that the Collector asked for.
+    Passing(Error, Duration),
+    /// Somebody has to mend something, so a flush need not wait.
+    Lasting(Error),
+}
+
+impl From<Error> for Halt {
+    fn from(error: Error) -> Self {
+        Self::Lasting(error)
+    }
+}

@@ -1,0 +1,53 @@
+//! When the lack of a row proves that nothing more was done.
+
+use foldhash::HashMap;
+
+use super::join::Evidence;
+use super::{Absence, Export};
+use crate::verdict::Action;
+use crate::verdict::action::in_order;
+
+impl Absence {
+    /// `has_unplaced_rows` is of the rows that could be this action's although no key says so.
+    pub(super) fn of(
+        action: Action<'_>,
+        export: &Export,
+        found: &Evidence,
+        has_unplaced_rows: bool,
+    ) -> Self {
+        let has_window = export.since.or(export.until).is_some();
+        let lacks_times =
+            has_window && action.recorded_calls().any(|call| call.started_at().is_none());
+        let last_effect = action.ended_at().and_then(|end| end.checked_add(export.lag));
+        if action.recorded_calls().any(|call| call.is_open()) {
+            Self::StillOpen
+        } else if lacks_times {
+            Self::NoTimes
+        } else if !in_order(export.since, action.started_at())
+            || (export.since.is_some() && may_have_begun_unrecorded(action))
+        {
+            Self::TooEarly
+        } else if export.until.is_some() && (last_effect.is_none() || last_effect > export.until) {
+            Self::TooRecent
+        } else if found.is_mentioned || found.uncounted_rows + found.failed_rows > 0 {
+            Self::PossibleRow
+        } else if has_unplaced_rows {
+            Self::UnplacedRows
+        } else if found.lacks_recorded_id {
+            Self::RecordedIdMissing
+        } else {
+            Self::Proven
+        }
+    }
+}
+
+/// Whether some attempt has no first attempt of its own on record before it.
+fn may_have_begun_unrecorded(action: Action<'_>) -> bool {
+    let mut seen = HashMap::<u64, u64>::default();
+    action.recorded_calls().filter_map(|call| call.attempt()).filter(|&number| number > 0).any(
+        |number| {
+            *seen.entry(number).or_default() += 1;
+            seen[&number] > seen.get(&1).copied().unwrap_or(0)
+        },
+    )
+}
