@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant, SystemTime};
 
 use super::Entry;
-use super::files::{Directory, Lines, Positions, SegmentName, in_flight, liveness};
+use super::files::{Directory, Lines, Positions, SegmentName, in_flight, liveness, unreadable};
 use super::follower::{Change, Follower};
 use crate::faults::error::AtPath;
 use crate::{Error, Record};
@@ -108,14 +108,17 @@ impl Feed {
         offset: u64,
         is_it: impl Fn(&Record) -> bool,
     ) -> Result<Option<Record>, Error> {
-        let path = self.dir.segment(segment);
-        let Some(mut lines) = Lines::open(path.clone(), offset)? else { return Ok(None) };
+        let Some(mut lines) = Lines::open(self.dir.segment(segment), offset)? else {
+            return Ok(None);
+        };
         match lines.read()?.and_then(|line| line.record().ok()).filter(is_it) {
-            None => {
-                Err(super::files::unreadable(&path, "a record has been changed or cut out of it"))
-            }
+            None => Err(self.record_is_gone(segment)),
             record => Ok(record),
         }
+    }
+
+    pub(crate) fn record_is_gone(&self, segment: &SegmentName) -> Error {
+        unreadable(&self.dir.segment(segment), "a record has been changed or cut out of it")
     }
 
     fn list_if_changed(&mut self) -> Result<(), Error> {

@@ -15,18 +15,25 @@ impl AuditLayer {
         self.delivery.journals().iter().enumerate().find(|(_, journal)| journal.dir() == dir)
     }
 
-    /// The record that it would write of these values, redacted and cut as they would be.
-    pub(crate) fn preview(&self, values: [(Key, Option<&str>); 3]) -> Option<Record> {
+    /// Records of these values, one for each form in which an earlier record may have the same
+    /// arguments: whole, and as a digest.
+    pub(crate) fn preview(&self, values: [(Key, Option<&str>); 3]) -> Vec<Record> {
         let shared = call::take();
         let mut call = lock(&shared);
         for (key, text) in values {
             call.set(Role::Key(key), text.map_or(Value::Null, Value::Text), &self.policy);
         }
-        call.encode_interrupted(&self.policy);
-        let record = call.line.parse().ok();
+        let mut whole = call.record.clone();
         drop(call);
         call::recycle(shared);
-        record
+
+        let Some(digest) = call::digest_of_arguments(&whole, &self.policy) else {
+            return Vec::new();
+        };
+        self.policy.pseudonyms.iter().for_each(|pseudonyms| _ = pseudonyms.apply(&mut whole));
+        let mut with_digest = whole.clone();
+        with_digest.set_arguments_digest(&digest);
+        vec![whole, with_digest]
     }
 
     /// The longest text that the size limit leaves alone, whatever else a record holds.
@@ -42,6 +49,7 @@ impl AuditLayer {
     pub(crate) fn hold_claimed(&self, id: &Id, index: usize) -> Option<Record> {
         let tracked = self.tool_call(id)?;
         let mut call = lock(&tracked.call);
+        call.is_claimed = true;
         call.tickets.get_mut(index)?.claim().then(|| call.line.parse().ok())?
     }
 }

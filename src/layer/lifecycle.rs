@@ -153,6 +153,7 @@ impl AuditLayer {
             drop(call);
             return self.say_too_late(tracked.metadata);
         }
+        let refused_a_change = std::mem::take(&mut call.refused_a_change);
         if call.has_outcome()
             && call.lacks_span_id()
             && let Some(id) = safe_to_ask()
@@ -161,6 +162,9 @@ impl AuditLayer {
         }
         call.touch();
         self.track(call);
+        if refused_a_change {
+            self.say_claim_is_fixed();
+        }
     }
 
     /// Brings the journals up to date with an open call, and lets go of it.
@@ -208,7 +212,13 @@ impl AuditLayer {
 
     #[inline]
     fn set_late(&self, shared: &SharedCall, role: Role, value: Value<'_>) {
-        lock(shared).set(role, value, &self.policy);
+        let mut call = lock(shared);
+        if call.is_claimed {
+            call.set_on_claimed(role, value, &self.policy);
+        } else {
+            call.set(role, value, &self.policy);
+        }
+        drop(call);
         if role.is_inherited() {
             self.late_values.fetch_add(1, Release);
         }

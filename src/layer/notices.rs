@@ -70,6 +70,21 @@ impl AuditLayer {
     }
 
     #[cold]
+    pub(super) fn say_claim_is_fixed(&self) {
+        let message = "a call that was claimed keeps the tool, key and arguments of its claim, and \
+                       cannot be read-only, so another value for one of them is not recorded. Give \
+                       it to the `Attempts` that you claim";
+        self.report(&Error::new(ErrorKind::Value, message));
+    }
+
+    #[cold]
+    pub(super) fn say_claim_is_spent(&self) {
+        let message = "the span of a `Claim::Go` was run a second time. That call is recorded, but \
+                       nothing kept another worker from making it too. To retry, claim again";
+        self.report(&Error::new(ErrorKind::Value, message));
+    }
+
+    #[cold]
     pub(crate) fn say_no_enclosing_call(&self) {
         let message = "`ToolCall` was used outside any tool call, so what it was given is not \
                        recorded. A filter may hide the call's span, or a spawned task may not be \

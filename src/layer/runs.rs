@@ -9,7 +9,7 @@ use crate::faults::unwind::lock;
 use crate::record::outcomes;
 
 impl AuditLayer {
-    /// Claims the nearest call for a run of the span `id`.
+    /// Takes the nearest call for a run of the span `id`.
     pub(crate) fn begin_run(
         &self,
         dispatch: &Dispatch,
@@ -26,6 +26,9 @@ impl AuditLayer {
             // In case the run around it stops first.
             call.stop(turn, Stop::CutShort(outcomes::UNREPORTED), &self.policy);
             self.track(call);
+        } else if turn == Turn::Taken && call.is_claimed {
+            drop(call);
+            self.say_claim_is_spent();
         } else if turn == Turn::Taken && !call.has_ended() {
             drop(call);
             self.say_run_twice(tracked.metadata);

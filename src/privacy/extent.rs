@@ -28,7 +28,9 @@ pub(super) fn value(text: &str, from: usize, bare: Bare) -> Range<usize> {
         let end = closing_quote(bytes, open).map_or(text.len(), |close| close - backslashes);
         return open + 1..end;
     }
-    if let Some((_, block_end)) = pem_block(text, start) {
+    if let Some(block_end) =
+        pem_block(text, start).map(|(_, end)| end).or_else(|| yaml_block(text, start))
+    {
         return start..block_end;
     }
     // In `Authorization=Bearer x` the first space ends nothing.
@@ -55,12 +57,34 @@ fn bare_end(bytes: &[u8], mut at: usize, bare: Bare) -> usize {
             _ if bare == Bare::Argument => {}
             b'(' | b'[' | b'{' => depth += 1,
             b')' | b']' | b'}' if depth > 0 => depth -= 1,
+            b')' | b']' | b'}' | b',' if bare == Bare::Word && goes_on(&bytes[at + 1..]) => {}
             b')' | b']' | b'}' | b',' | b';' | b'&' if depth == 0 => break,
             _ => {}
         }
         at += 1;
     }
     at
+}
+
+/// Whether the text after a comma or a bracket is more of the value, and not the next field's name.
+fn goes_on(rest: &[u8]) -> bool {
+    let word = rest
+        .iter()
+        .take_while(|byte| byte.is_ascii_alphanumeric() || b"_-.".contains(byte))
+        .count();
+    rest.first().is_some_and(u8::is_ascii_alphanumeric)
+        && !matches!(rest.get(word), Some(b'=' | b':'))
+}
+
+/// The end of a YAML block that begins at `start`: a `|`, and the lines that are indented as its first.
+fn yaml_block(text: &str, start: usize) -> Option<usize> {
+    let body =
+        text[start..].strip_prefix('|')?.trim_start_matches(['-', '+', '\r']).strip_prefix('\n')?;
+    let indent = &body[..body.len() - body.trim_start_matches(' ').len()];
+    let is_inside =
+        |line: &&str| !indent.is_empty() && (line.starts_with(indent) || line.trim().is_empty());
+    let length: usize = body.split_inclusive('\n').take_while(is_inside).map(str::len).sum();
+    Some(text[..text.len() - body.len() + length].trim_end().len())
 }
 
 /// Whether this quote closes a string that the name stands in too, as in `-H "Token: x" url`.

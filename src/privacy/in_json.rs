@@ -51,6 +51,13 @@ impl Secrets {
             let start = out.len();
             let is_flag_s_value = follows_flag && !scanner.rest().trim_start().starts_with("\"--");
             self.copy_or_redact(out, scanner, name, is_labelled || is_flag_s_value)?;
+            // In a list, the value of `"--token=x y"` is all the rest of the item.
+            if let Some((flag, _)) = unquoted(&out[start..]).split_once('=')
+                && self.is_secret_flag(flag)
+            {
+                out.truncate(start + "\"=".len() + flag.len());
+                out.extend([REDACTED, "\""]);
+            }
             // `["login", "--token", "x"]` and `["Authorization", "x"]`.
             let text = unquoted(&out[start..]);
             follows_flag = self.is_secret_flag(text);

@@ -40,6 +40,7 @@ impl Secrets {
             let secret = match bytes[sign] {
                 b' ' => after_scheme(name, text, sign),
                 b'-' => private_key(text, sign).or_else(|| self.after_flag(text, sign)),
+                b'>' => self.in_element(text, sign),
                 _ => self.after_name(text, sign),
             };
             if let Some(secret) = secret.filter(|range| !range.is_empty()) {
@@ -78,6 +79,19 @@ impl Secrets {
         (!is_prose && !word.starts_with("--")).then_some(secret)
     }
 
+    /// `<password>x</password>`.
+    fn in_element(&self, text: &str, bracket: usize) -> Option<Range<usize>> {
+        let near = &text[text.ceil_char_boundary(bracket.saturating_sub(REACH))..bracket];
+        let name = near.rsplit_once('<')?.1.split(' ').next()?;
+        let content = &text[bracket + 1..];
+        (name.starts_with(char::is_alphabetic) && self.is_secret(name)).then_some(())?;
+        let length = content.find('<')?;
+        content[length + 1..]
+            .strip_prefix('/')?
+            .starts_with(name)
+            .then_some(bracket + 1..bracket + 1 + length)
+    }
+
     /// `name: x`, `name=x`, and the password in an address.
     fn after_name(&self, text: &str, sign: usize) -> Option<Range<usize>> {
         let rest = &text[sign..];
@@ -90,6 +104,9 @@ impl Secrets {
             return None;
         }
         let before = all_before.trim_end_matches([' ', '"', '\'', '\\', ']']);
+        // A form writes `user[password]` as `user%5Bpassword%5D`.
+        let is_touching = before.len() == all_before.len();
+        let before = before.trim_end_matches("%5D").trim_end_matches("%5d");
         let (context, name) = before.split_at(before.trim_end_matches(in_name).len());
         if rest.starts_with(',') {
             return self.labelled_value(text, sign, context, name);
@@ -101,7 +118,7 @@ impl Secrets {
             .len()..];
         let is_card_number =
             || name.eq_ignore_ascii_case("number") && context.to_ascii_lowercase().contains("card");
-        let is_assigned = rest.starts_with('=') && before.len() == all_before.len();
+        let is_assigned = rest.starts_with('=') && is_touching;
         // What signs an address. Anywhere else a signature is more likely a person's.
         let signs =
             || is_assigned && ["sig", "signature"].iter().any(|s| name.eq_ignore_ascii_case(s));
@@ -116,6 +133,7 @@ impl Secrets {
         let bare = match is_assigned {
             true if name.starts_with('-') => Bare::Argument,
             true => Bare::Word,
+            false if context.ends_with("-H ") && !rest.starts_with(": ") => Bare::Argument,
             false => Bare::Field,
         };
         let mut secret = value(text, sign + 1, bare);
@@ -147,8 +165,18 @@ impl Secrets {
 
 /// In a web address, a user with no password is a token.
 fn url_password(text: &str, authority_at: usize) -> Option<Range<usize>> {
-    let authority = text[authority_at..].split(['/', ' ', '"', '\n']).next()?;
-    let (user_info, _) = authority.rsplit_once('@')?;
+    let authority = text[authority_at..].split_inclusive(['/', ' ', '"', '\n']).next()?;
+    // After a colon that no port follows, a slash is still part of the password.
+    let is_cut_short = authority
+        .strip_suffix('/')
+        .and_then(|rest| rest.rsplit_once(':'))
+        .is_some_and(|(user, rest)| {
+            !user.starts_with('[') && !rest.is_empty() && rest.parse::<u16>().is_err()
+        });
+    let near = &text[authority_at..text.floor_char_boundary(authority_at + REACH)];
+    let (user_info, _) = authority.rsplit_once('@').or_else(|| {
+        near.split([' ', '"', '\n']).next().filter(|_| is_cut_short)?.split_once('@')
+    })?;
     let is_web =
         text[..authority_at].ends_with("https://") || text[..authority_at].ends_with("http://");
     let start = user_info.find(':').map(|colon| colon + 1).or(is_web.then_some(0))?;
@@ -203,7 +231,7 @@ fn next_sign(bytes: &[u8], from: usize) -> Option<usize> {
     let mut at = from;
     while at < bytes.len() {
         // Letters come after every sign, and pass with one comparison.
-        if bytes[at] <= b'=' && is_sign(bytes, at) {
+        if bytes[at] <= b'>' && is_sign(bytes, at) {
             return Some(at);
         }
         at += 1;
@@ -215,7 +243,7 @@ fn next_sign(bytes: &[u8], from: usize) -> Option<usize> {
 fn is_sign(bytes: &[u8], at: usize) -> bool {
     let before = || at.checked_sub(1).map(|before| bytes[before]);
     match bytes[at] {
-        b':' | b'=' | b',' => true,
+        b':' | b'=' | b',' | b'>' => true,
         // The last letters of `Bearer` and `Basic`.
         b' ' => matches!(before(), Some(b'r' | b'R' | b'c' | b'C')),
         b'-' => {

@@ -22,29 +22,39 @@ const LONG: usize = 6;
 type Values = BTreeMap<String, bool>;
 
 impl Pseudonyms {
+    /// Says whether the arguments changed for a value that only the rest of the record names. Those
+    /// of another call may then look different, and be the same.
     #[inline(never)]
-    pub(crate) fn apply(&self, record: &mut Record) {
-        let (mut values, mut has_name) = (Values::new(), false);
-        let slots = SLOTS.map(|slot| {
+    pub(crate) fn apply(&self, record: &mut Record) -> bool {
+        let texts = SLOTS.map(|slot| {
             let mut json = String::new();
             record.encode_slot(&mut json, slot);
-            has_name |= self.collect(&json, &mut values);
             json
         });
+        let [arguments, rest @ ..] = &texts;
+        let mut values = Values::new();
+        let mut has_name = self.collect(arguments, &mut values);
+        let of_arguments = values.clone();
+        rest.iter().for_each(|json| has_name |= self.collect(json, &mut values));
         if !has_name && values.is_empty() {
-            return;
+            return false;
         }
+        let on_their_own = (of_arguments != values)
+            .then(|| Mentions::of(self, of_arguments)?.in_json(arguments))
+            .flatten();
+
         let mentions = Mentions::of(self, values);
-        for (slot, json) in SLOTS.into_iter().zip(slots) {
-            let replaced = mentions.as_ref().and_then(|mentions| mentions.in_json(&json));
+        for (slot, json) in SLOTS.into_iter().zip(&texts) {
+            let replaced = mentions.as_ref().and_then(|mentions| mentions.in_json(json));
             // What cannot be searched is not kept.
             let replaced = replaced.unwrap_or_else(|| json::quoted(REDACTED));
             match Scanner::new(&replaced).string() {
-                _ if replaced == json => {}
+                _ if replaced == *json => {}
                 Some(text) if !record.slots.is_json(slot) => record.slots.set(slot, &text.text()),
                 _ => record.slots.set_json(slot, &replaced),
             }
         }
+        on_their_own.zip(record.arguments()).is_some_and(|(own, now)| own != now)
     }
 
     /// Says whether any member has one of the names.

@@ -120,6 +120,14 @@ fn digest(keyed: &Hmac<Sha256>, text: &str) -> String {
     hex::encode(keyed.clone().chain_update(text).finalize().into_bytes())
 }
 
+/// Equal for equal JSON values. With pseudonyms it is one itself, or it would let a guess be tested.
+pub(crate) fn digest_of(json: &str, pseudonyms: Option<&Pseudonyms>) -> Option<String> {
+    match pseudonyms {
+        Some(pseudonyms) => pseudonyms.of_json(json),
+        None => Some(hex::encode(Sha256::digest(canonical(&mut Scanner::new(json))?))),
+    }
+}
+
 /// One text for equal values: keys in order, one way of escaping, and 250.0 as `25e1`.
 fn canonical(scanner: &mut Scanner<'_>) -> Option<String> {
     let mut parts = Vec::new();

@@ -43,6 +43,11 @@ impl Ending {
         Self { outcome, effect, external_id: None, error: None, failed_status: None }
     }
 
+    /// Whether it is [`unknown`](Self::unknown), with nothing to say why.
+    pub(crate) fn is_catch_all(&self) -> bool {
+        self.outcome == Self::unknown().outcome && self.failed_status.is_none()
+    }
+
     /// This call did it.
     pub const fn acted() -> Self {
         Self::new("done", Effect::Acted)

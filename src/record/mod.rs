@@ -5,6 +5,7 @@ mod decode;
 mod effect;
 mod encode;
 mod ending;
+mod field_marks;
 mod from_span;
 mod id;
 #[cfg(any(feature = "otel-0-33", feature = "otlp"))]

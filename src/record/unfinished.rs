@@ -2,8 +2,7 @@
 //!
 //! It may have gone on to try again, so a word that means "nothing was done" is not final.
 
-use super::{Effect, Record, Slot, outcomes};
-use crate::json;
+use super::{Effect, Record, outcomes};
 
 /// The member of `fields` that says how such a call ended. The effect alone would not do, since a
 /// reader's own words stand before it.
@@ -17,13 +16,7 @@ impl Record {
             && !self.is_read_only()
             && !self.is_unfinished();
         if needs_mark {
-            let members = self.fields().and_then(json::members).unwrap_or_default();
-            let others: String = members
-                .iter()
-                .filter(|(name, _)| name.text() != UNFINISHED)
-                .map(|(name, value)| format!("{}:{value},", name.raw))
-                .collect();
-            self.slots.set_json(Slot::Fields, &format!(r#"{{{others}"{UNFINISHED}":"{how}"}}"#));
+            self.set_mark(UNFINISHED, how);
             self.effect = Some(Effect::Unknown);
         }
         needs_mark
@@ -40,8 +33,6 @@ impl Record {
     }
 
     fn is_unfinished_by(&self, how: &str) -> bool {
-        let fields = self.fields().filter(|fields| fields.contains(UNFINISHED));
-        let mark = fields.and_then(|fields| json::member(fields, UNFINISHED));
-        mark.is_some_and(|mark| mark.trim_matches('"') == how)
+        self.mark(UNFINISHED) == Some(how)
     }
 }

@@ -117,8 +117,8 @@ impl ToolCall {
     /// Says how a call ended that you made yourself, and writes its record.
     ///
     /// Inside a [`run`](Self::run) of the same call, the record waits for the run, which may yet
-    /// panic or be cancelled. This ending stands before the run's own, but if one says that nothing
-    /// was done and the other that it was, the effect is `unknown`.
+    /// panic or be cancelled. This ending replaces the run's own. If it says that nothing was done, and
+    /// the run's own is a success, a timeout or an HTTP status that leaves doubt, the effect is `unknown`.
     pub fn end(&self, ending: Ending) {
         Run::end(self.0.clone(), &ending);
     }

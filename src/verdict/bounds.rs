@@ -34,7 +34,14 @@ pub(super) struct Judge<'a> {
     ids: Vec<(&'a str, &'a Row)>,
     attempts: Vec<u64>,
     /// Each with the form that it was recorded in.
-    arguments: Vec<((bool, Symbol), Fingerprint)>,
+    arguments: Vec<((Form, Symbol), Fingerprint)>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Form {
+    Whole,
+    Cut,
+    Digest,
 }
 
 /// What an action's records say, by effect.
@@ -94,7 +101,7 @@ impl<'a> Judge<'a> {
         judged.at_most = judged.at_least.max(missing.saturating_add(possibly));
         self.trust_key(&mut judged, members);
 
-        let changed = self.arguments_changed(rows.clone());
+        let changed = self.arguments_changed(members);
         let nothing_to_join = tally.acted_without_id > 0 || (tally.done && tally.done_ids == 0);
         judged.warnings.raise_if(Warning::ArgumentsChanged, changed);
         judged.warnings.raise_if(Warning::NoExternalId, nothing_to_join);
@@ -173,12 +180,22 @@ impl<'a> Judge<'a> {
         tally
     }
 
-    /// A list that was cut in one attempt cannot be compared with itself whole in another, and
-    /// neither can pseudonyms under different keys.
-    fn arguments_changed(&mut self, rows: impl Iterator<Item = &'a Row>) -> bool {
+    /// Only arguments in one form can be compared, and only pseudonyms under one key.
+    fn arguments_changed(&mut self, members: &[u32]) -> bool {
+        if members.len() < 2 {
+            return false;
+        }
+        let (rows, digests) = (self.rows, &self.store.digests);
+        let comparable = |index: &u32| {
+            let row = &rows[*index as usize];
+            Some(match digests.get(index) {
+                Some(&(key, digest)) => ((Form::Digest, key), digest),
+                None if row.is_cut => ((Form::Cut, row.pseudonym_key), row.arguments?),
+                None => ((Form::Whole, row.pseudonym_key), row.arguments?),
+            })
+        };
         self.arguments.clear();
-        self.arguments
-            .extend(rows.filter_map(|row| Some(((row.is_cut, row.pseudonym_key), row.arguments?))));
+        self.arguments.extend(members.iter().filter_map(comparable));
         self.arguments.sort_unstable();
         self.arguments.windows(2).any(|pair| pair[0].0 == pair[1].0 && pair[0].1 != pair[1].1)
     }

@@ -28,6 +28,10 @@ pub(super) fn of_json(json: &str) -> Option<Fingerprint> {
     Walk::default().value(&mut Scanner::new(json), 0).map(non_zero)
 }
 
+pub(super) fn of_text(text: &str) -> Fingerprint {
+    non_zero(hash(0, text))
+}
+
 pub(super) fn all_of_json(json: &str) -> Option<Fingerprints> {
     let mut walk = Walk::default();
     let exact = walk.value(&mut Scanner::new(json), 0)?;

@@ -176,6 +176,10 @@ impl Ledger {
                 .intern(record.arguments().and_then(Pseudonyms::key_id_in), Symbol::default()),
             stands_alone: identity.is_none(),
         };
+        if let Some(digest) = record.arguments_digest() {
+            let key = self.store.intern(Pseudonyms::key_id_in(digest), Symbol::default());
+            self.store.digests.insert(self.rows.len() as u32, (key, fingerprint::of_text(digest)));
+        }
         self.identities.push(Identity::new(identity, self.rows.len() as u32));
         self.rows.push(row);
     }

@@ -8,15 +8,17 @@ use super::Report;
 use super::rows::Row;
 
 impl Report {
-    /// The tools whose calls have pseudonyms under several keys, or only in some of those that have
+    /// The tools whose calls have pseudonyms under several keys, or in other places in calls that have
     /// the same argument names. Such calls cannot be told to be alike or to differ.
     pub(crate) fn tools_with_mixed_pseudonyms(&self) -> BTreeSet<&str> {
         let (mut keyed, mut mixed) = (HashSet::default(), BTreeSet::new());
         let has_key = |row: &&Row| self.store.symbol(row.pseudonym_key).is_some();
-        let mut key_of_tool = HashMap::default();
-        for row in self.rows.iter().filter(has_key) {
+        let mut form_of_tool = HashMap::default();
+        for (index, row) in (0..).zip(&self.rows).filter(|(_, row)| has_key(row)) {
             keyed.insert((row.tool, row.argument_names));
-            if *key_of_tool.entry(row.tool).or_insert(row.pseudonym_key) != row.pseudonym_key {
+            let is_rewritten = !row.is_cut && self.store.digests.contains_key(&index);
+            let form = (row.pseudonym_key, is_rewritten);
+            if *form_of_tool.entry(row.tool).or_insert(form) != form {
                 mixed.insert(self.store.symbol(row.tool).unwrap_or_default());
             }
         }

@@ -98,6 +98,8 @@ pub(super) struct Texts {
 
 pub(super) struct Store {
     pub(super) kept: Kept,
+    /// By row, for the few that have one: the digest of the arguments, and its pseudonyms' key.
+    pub(super) digests: HashMap<u32, (Symbol, Fingerprint)>,
     text: String,
     symbols: Vec<Box<str>>,
     by_text: HashMap<Box<str>, Symbol>,
@@ -105,7 +107,13 @@ pub(super) struct Store {
 
 impl Store {
     pub(super) fn new(kept: Kept) -> Self {
-        Self { kept, text: String::new(), symbols: vec!["".into()], by_text: HashMap::default() }
+        Self {
+            kept,
+            digests: HashMap::default(),
+            text: String::new(),
+            symbols: vec!["".into()],
+            by_text: HashMap::default(),
+        }
     }
 
     /// `likely` is tried first, since a record is often like the one before it.

@@ -144,6 +144,30 @@ fn calls_are_grouped_and_warned_of_as_if_in_clear() {
 }
 
 #[test]
+fn a_value_that_only_one_call_names_does_not_change_its_arguments_in_silence() {
+    let arguments = json!({"email": "ann@example.com", "cc": "bob@example.com"}).to_string();
+    let log = lines_of(under(0), || {
+        for (attempt, outcome, error) in
+            [(1, "rejected", "bad email: bob@example.com"), (2, "sent", "")]
+        {
+            tool_call!(
+                tool = "mail",
+                idempotency_key = "k",
+                arguments,
+                attempt,
+                outcome,
+                error,
+                external_id = "m-1"
+            );
+        }
+    });
+    assert_eq!(log.matches("bob@").count(), 1);
+    let ran = folder(log).run("report");
+    assert!(!ran.stdout.contains("arguments_changed"), "{ran:?}");
+    assert!(ran.stdout.contains("calls of mail have pseudonyms"), "{ran:?}");
+}
+
+#[test]
 fn under_different_keys_calls_are_not_compared_and_the_answer_says_so() {
     // The second is cut as a whole, with its pseudonym far from its head.
     let long = json!([vec![1; 10_000], {"email": ANN}]);

@@ -163,6 +163,17 @@ fn a_secret_of_several_words_or_lines_goes_whole() {
         ("gw --password \\\n  abc run", "gw --password \\\n  [redacted] run"),
         ("password = correct horse", "password = [redacted]"),
         ("401 for Bearer X", "401 for Bearer [redacted]"),
+        ("DB_PASSWORD=a,b)c ./run", "DB_PASSWORD=[redacted] ./run"),
+        ("login(password=a,user=ann)", "login(password=[redacted],user=ann)"),
+        ("?user%5Bpassword%5D=X&n=1", "?user%5Bpassword%5D=[redacted]&n=1"),
+        ("postgres://app:a/b@db/orders", "postgres://app:[redacted]@db/orders"),
+        ("https://host:8443/ann@example.com", "https://host:8443/ann@example.com"),
+        ("<password>a b</password><n>1</n>", "<password>[redacted]</password><n>1</n>"),
+        ("password: |\n  a\n  b\nn: 1", "password: [redacted]\nn: 1"),
+        (
+            "curl -H Authorization:X https://e.com/pay",
+            "curl -H Authorization:[redacted] https://e.com/pay",
+        ),
         (key, "-----BEGIN PRIVATE KEY-----[redacted]-----END PRIVATE KEY-----"),
         (&format!("PRIVATE_KEY={key} ./run"), "PRIVATE_KEY=[redacted] ./run"),
         (&format!("secret: {key}\nn: 1"), "secret: [redacted]\nn: 1"),
@@ -176,6 +187,7 @@ fn in_json_a_flag_or_a_scheme_names_the_secret_after_it() {
     let with = |secret: &str| {
         json!({
             "argv": ["gw", "run", "--token", secret, "--target", "prod", "--password", "--yes"],
+            "joined": ["gw", format!("--token={}", secret.replace('X', "X Y")), "prod"],
             "auth": format!("Basic {secret}"),
             "query": {"X-Amz-Signature": secret},
             "plan": "Basic 10GB",

@@ -199,6 +199,34 @@ fn what_a_call_said_on_the_way_is_never_made_less_than_it_was() {
 }
 
 #[test]
+fn inside_a_run_nothing_clears_a_doubt_and_only_the_catch_all_ending_raises_none() {
+    let refuse: fn(&ToolCall) = |call| call.end(Ending::http(429));
+    let cases: [(fn(&ToolCall), Ending, &str); 6] = [
+        (refuse, Ending::unknown(), "none"),
+        (refuse, Ending::timeout(), "unknown"),
+        (refuse, Ending::http(500), "unknown"),
+        (|call| call.outcome("timeout").end(Ending::rejected()), Ending::unknown(), "unknown"),
+        (
+            |call| {
+                call.end(Ending::timeout());
+                call.outcome("rejected");
+            },
+            Ending::unknown(),
+            "unknown",
+        ),
+        (|call| _ = call.outcome("charged the card"), Ending::not_sent(), "unknown"),
+    ];
+    for (case, (inside, ending, effect)) in cases.into_iter().enumerate() {
+        let call = || {
+            inside(&ToolCall::current());
+            Err("failed")
+        };
+        let record = record(|| _ = Attempts::new("bill").run_blocking(call, made, |_| ending));
+        assert_eq!(record["effect"], effect, "case {case}");
+    }
+}
+
+#[test]
 fn the_record_does_not_wait_for_whatever_holds_the_span() {
     let (dir, sink) = (tempfile::tempdir().unwrap(), MemorySink::new());
     let layer = layer().with_sink(sink.clone()).with_journal(Journal::open(dir.path()).unwrap());

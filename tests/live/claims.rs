@@ -4,7 +4,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, SystemTime};
 
-use serde_json::json;
+use serde_json::{Value, json};
 use tracing::Span;
 use tracing_subscriber::filter::LevelFilter;
 use tracing_subscriber::prelude::*;
@@ -12,17 +12,21 @@ use tracing_tool_audit::journal::{Entry, Reader};
 use tracing_tool_audit::live::ResolutionFile;
 use tracing_tool_audit::verdict::{Damage, Decision, Ledger, Report, Rules, Subject, Verdict};
 use tracing_tool_audit::{
-    Attempts, Claim, Earlier, Effect, Ending, ErrorKind, History, Journal, Record, Seen, ToolCall,
-    layer,
+    Attempts, AuditLayer, Claim, Earlier, Effect, Ending, ErrorKind, History, Journal, Pseudonyms,
+    Record, Seen, ToolCall, layer, run_span,
 };
 
 use crate::support::*;
 
 /// One life of a service.
 fn life<T>(dir: impl AsRef<Path>, work: impl FnOnce(&History) -> T) -> T {
+    life_with(layer().with_error_handler(|_| {}), dir, work)
+}
+
+fn life_with<T>(layer: AuditLayer, dir: impl AsRef<Path>, work: impl FnOnce(&History) -> T) -> T {
     let journal = Journal::open(dir).unwrap();
     let history = History::open(&journal).unwrap();
-    with_layer(layer().with_journal(journal).with_error_handler(|_| {}), || work(&history))
+    with_layer(layer.with_journal(journal), || work(&history))
 }
 
 fn order() -> Attempts {
@@ -290,4 +294,141 @@ fn a_segment_that_appears_in_a_quiet_directory_is_seen_at_once() {
             assert!(matches!(history.look_up(&order), Ok(Seen::Done(_))));
         }
     });
+}
+
+/// What restoring a backup does: each file becomes a new one, with its earlier contents.
+fn snapshot(dir: &Path) -> impl FnOnce() + use<> {
+    let files = fs::read_dir(dir).unwrap().map(|entry| entry.unwrap().path());
+    let files: Vec<_> = files.map(|path| (fs::read(&path).unwrap(), path)).collect();
+    move || {
+        for (bytes, path) in files {
+            fs::remove_file(&path).unwrap();
+            fs::write(&path, bytes).unwrap();
+        }
+    }
+}
+
+#[test]
+#[cfg(unix)]
+fn a_backup_that_is_restored_under_a_running_service_allows_no_second_call() {
+    let dir = tempfile::tempdir().unwrap();
+    life(&dir, |history| {
+        ToolCall::of(&order().idempotency_key("first").next_span()).end(Ending::acted());
+        let restore = snapshot(dir.path());
+        attempt(history, Ending::acted().with_id("inv-1"));
+        assert!(matches!(history.look_up(&order()), Ok(Seen::Done(_))));
+        restore();
+        let claim = history.claim(&order());
+        assert!(matches!(claim, Ok(Claim::Done(_))), "{claim:?}");
+
+        let open = order().idempotency_key("open");
+        let restore = snapshot(dir.path());
+        let Ok(Claim::Go(_span)) = history.claim(&open) else { panic!() };
+        restore();
+        let claim = history.claim(&open);
+        assert!(matches!(claim, Ok(Claim::Busy(_))), "{claim:?}");
+    });
+}
+
+#[test]
+fn a_trusted_key_allows_no_retry_once_its_first_attempt_is_gone() {
+    let dir = tempfile::tempdir().unwrap();
+    life(&dir, |history| {
+        ToolCall::of(&order().after(1).next_span()).end(Ending::rejected());
+        let rules = Rules::new().with_trusted_key("bill", Rules::KEY_LIFETIME);
+        in_doubt(&history.clone().with_rules(rules));
+    });
+}
+
+#[test]
+fn a_claimed_call_stays_the_action_that_was_claimed() {
+    let changes: [fn(&Span); 4] = [
+        |span| _ = ToolCall::of(span).idempotency_key("order-k"),
+        |span| _ = span.record("tool", "billing.bill"),
+        |span| _ = ToolCall::of(span).read_only(true),
+        |span| _ = ToolCall::of(span).arguments(&json!({"amount": 250, "currency": "eur"})),
+    ];
+    for change in changes {
+        let (dir, errors) = (tempfile::tempdir().unwrap(), Errors::default());
+        life_with(layer().with_error_handler(errors.handler()), &dir, |history| {
+            let span = go(history);
+            ToolCall::of(&span).idempotency_key("k");
+            assert_eq!(errors.all(), [""; 0]);
+            change(&span);
+            ToolCall::of(&span).end(Ending::acted());
+        });
+        life(&dir, |history| assert!(matches!(history.claim(&order()), Ok(Claim::Done(_)))));
+        assert_eq!(errors.containing("was claimed"), 1);
+    }
+}
+
+#[test]
+fn running_a_claimed_span_again_is_reported() {
+    let (dir, errors) = (tempfile::tempdir().unwrap(), Errors::default());
+    life_with(layer().with_error_handler(errors.handler()), &dir, |history| {
+        let call = ToolCall::of(&go(history));
+        call.end(Ending::http(429));
+        call.end(Ending::acted());
+    });
+    assert_eq!((records(&dir).len(), errors.containing("claim again")), (2, 1));
+}
+
+#[test]
+fn any_doubt_in_a_claimed_run_stops_the_next_claim() {
+    let dir = tempfile::tempdir().unwrap();
+    life(&dir, |history| {
+        let call = || {
+            ToolCall::current().end(Ending::http(429));
+            Err::<(), _>("the fallback failed")
+        };
+        let ran = ToolCall::of(&go(history)).run_blocking(
+            call,
+            |()| Ending::acted(),
+            |_| Ending::unknown(),
+        );
+        assert!(ran.is_err());
+        in_doubt(history);
+    });
+}
+
+/// Whether `second` is a conflict after a call of `first` that was refused with `error`.
+fn is_conflict(layer: AuditLayer, first: &Value, error: &str, second: &Value) -> bool {
+    life_with(layer, tempfile::tempdir().unwrap().path(), |history| {
+        let _job = run_span!("job", owner_email = "ann@example.com").entered();
+        let Ok(Claim::Go(span)) = history.claim(&order().arguments(first)) else { panic!() };
+        ToolCall::of(&span).end(Ending::rejected().with_error(error));
+        matches!(history.claim(&order().arguments(second)).unwrap(), Claim::Conflict(_))
+    })
+}
+
+#[test]
+fn arguments_are_compared_whole_however_the_size_limit_cut_them() {
+    let with = |amount: u32, lines: u32, pdf: usize| json!({"amount": amount, "lines": Vec::from_iter(10_000..10_000 + lines), "pdf": "x".repeat(pdf)});
+    let sizes = [(1, 0), (2000, 0), (4000, 0), (2000, 30_000), (2657, 30_000)];
+    for error in ["", &"e".repeat(6000)] {
+        for (lines, pdf) in sizes {
+            let first = with(5, lines, pdf);
+            assert!(!is_conflict(layer(), &first, error, &first), "{lines} {pdf}");
+            for (other_lines, other_pdf) in sizes {
+                assert!(is_conflict(layer(), &first, error, &with(9, other_lines, other_pdf)));
+            }
+        }
+    }
+}
+
+#[test]
+fn arguments_are_compared_whole_wherever_a_pseudonym_s_value_was_named() {
+    let audit = || {
+        let pseudonyms = Pseudonyms::new(&[7; 32]).unwrap().with_name("email");
+        layer().with_pseudonyms(pseudonyms).with_inherited("owner_email")
+    };
+    for copy_to in ["ann@example.com", "bob@example.com"] {
+        for name in ["to", "email"] {
+            let with =
+                |amount: u32| json!({name: "cy@example.com", "cc": copy_to, "amount": amount});
+            let error = "no mailbox for email=bob@example.com";
+            assert!(!is_conflict(audit(), &with(5), error, &with(5)), "{name} {copy_to}");
+            assert!(is_conflict(audit(), &with(5), error, &with(9)), "{name} {copy_to}");
+        }
+    }
 }

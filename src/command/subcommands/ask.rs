@@ -145,7 +145,7 @@ fn notes(report: &Report, tools: &[String]) -> Vec<String> {
     let mixed = report.tools_with_mixed_pseudonyms();
     let mixed = (!mixed.is_empty()).then(|| {
         let tools = list(mixed, 5);
-        format!("calls of {tools} have pseudonyms under different keys or under none, and were compared only under the same key")
+        format!("calls of {tools} have pseudonyms under different keys, in different places or not at all, and were compared only where those agree")
     });
     unmatched
         .chain(unselected.map(|glob| format!("--tool {} matches no tool", shell_word(glob))))

@@ -61,9 +61,8 @@ impl Call {
         let tool = record.tool().unwrap_or_default();
         let read_only = self.read_only || policy.read_only.iter().any(|glob| glob.matches(tool));
         self.gather_members(&mut record.slots, read_only);
-        if let Some(pseudonyms) = &policy.pseudonyms {
-            pseudonyms.apply(record);
-        }
+        let digest = policy.pseudonyms.as_ref().and_then(|_| digest_of_arguments(record, policy));
+        let is_rewritten = policy.pseudonyms.as_ref().is_some_and(|names| names.apply(record));
         record.effect =
             Some(if read_only { Effect::None } else { said.unwrap_or(Effect::Unknown) });
         record.duration_ms = self.opened.zip(ended).map(|(opened, ended)| {
@@ -72,15 +71,11 @@ impl Call {
         });
 
         let unfinished = cut_short.filter(|_| said != Some(Effect::Unknown));
-        match unfinished.filter(|how| record.mark_unfinished(how)) {
-            None => privacy::encode_within(record, line, policy.max_line_bytes),
-            Some(how) => {
-                let limit = policy.max_line_bytes.saturating_sub(MARK_BYTES);
-                privacy::encode_within(record, line, limit);
-                if record.mark_unfinished(how) {
-                    record.encode(line);
-                }
-            }
+        let unfinished = unfinished.filter(|how| record.mark_unfinished(how));
+        record.encode(line);
+        if is_rewritten || line.len() >= policy.max_line_bytes {
+            let digest = digest.or_else(|| digest_of_arguments(record, policy));
+            fit(record, line, Marks { unfinished, digest, is_rewritten }, policy.max_line_bytes);
         }
     }
 
@@ -106,6 +101,41 @@ impl Call {
             // The call succeeded, so that error was a helper's.
             record.slots.remove(Slot::Error);
         }
-        said
+        if self.may_have_acted && said == Some(Effect::None) { Some(Effect::Unknown) } else { said }
     }
+}
+
+/// What a record has to say even after the size limit has cut its `fields`.
+struct Marks<'a> {
+    unfinished: Option<&'a str>,
+    /// Written only where the arguments are rewritten, or are cut and a key joins them to others.
+    digest: Option<String>,
+    is_rewritten: bool,
+}
+
+pub(crate) fn digest_of_arguments(record: &Record, policy: &Policy) -> Option<String> {
+    privacy::digest_of(record.arguments()?, policy.pseudonyms.as_ref())
+}
+
+/// Cuts the record so that it stays under `limit` with its marks, and encodes it.
+#[cold]
+fn fit(record: &mut Record, line: &mut String, marks: Marks<'_>, limit: usize) {
+    let limit = limit.saturating_sub(marks.unfinished.map_or(0, |_| MARK_BYTES));
+    let whole = record.clone();
+    privacy::encode_within(record, line, limit);
+    let is_cut = record.arguments() != whole.arguments();
+    let needs_digest = marks.is_rewritten || (is_cut && record.idempotency_key().is_some());
+    if let Some(digest) = marks.digest.filter(|_| needs_digest) {
+        *record = whole;
+        privacy::encode_within(
+            record,
+            line,
+            limit.saturating_sub(Record::room_for_digest(&digest)),
+        );
+        record.set_arguments_digest(&digest);
+    }
+    if let Some(how) = marks.unfinished {
+        record.mark_unfinished(how);
+    }
+    record.encode(line);
 }

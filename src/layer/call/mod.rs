@@ -9,6 +9,7 @@ mod values;
 
 use std::time::{Instant, SystemTime};
 
+pub(super) use ending::digest_of_arguments;
 pub(super) use pool::{SharedCall, recycle, take};
 use tracing::Id;
 pub(crate) use turns::{Stop, Turn};
@@ -39,11 +40,17 @@ pub(super) struct Call {
     own_outcome: bool,
     /// The outcome's effect, where an `Ending` gave it.
     effect: Option<Effect>,
+    /// Within a run, something that it said leaves open that it acted. No later word undoes that.
+    may_have_acted: bool,
     stage: Stage,
     /// How many further calls were made of this one's span.
     followers: u64,
     /// It was given an outcome or an id after its record was written.
     pub(super) said_too_late: bool,
+    /// A claim opened it, so it has to stay the action that was claimed.
+    pub(super) is_claimed: bool,
+    /// It is claimed, and was given a value that would have made it another action.
+    pub(super) refused_a_change: bool,
     error_from: ErrorFrom,
     read_only: bool,
     /// Whether `run_id` and `node` were taken from an ancestor.
@@ -91,9 +98,12 @@ impl Call {
             settled: None,
             own_outcome: false,
             effect: None,
+            may_have_acted: false,
             stage: Stage::Open,
             followers: 0,
             said_too_late: false,
+            is_claimed: false,
+            refused_a_change: false,
             error_from: ErrorFrom::Nowhere,
             read_only: false,
             inherited: [false; 2],

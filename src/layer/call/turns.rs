@@ -61,6 +61,9 @@ impl Call {
             Stop::CutShort(_) => {}
             Stop::Returned(ending) => {
                 let is_nested = turn == Turn::Own && self.stage == Stage::RunningNested;
+                // A wrapper says `unknown()` of every error, and the tool inside it knows better.
+                let only_wraps = is_nested && ending.is_catch_all() && !self.is_claimed;
+                self.may_have_acted |= ending.effect() != Effect::None && !only_wraps;
                 // A timeout inside the run is not undone by a later refusal.
                 let would_clear_doubt = turn == Turn::Own
                     && said == Some(Effect::Unknown)
@@ -68,9 +71,6 @@ impl Call {
                 let is_settled = is_done || is_nested || would_clear_doubt;
                 if !is_settled {
                     self.set_ending(ending, policy);
-                } else if said == Some(Effect::None) && ending.effect().is_done() {
-                    // The two contradict each other.
-                    self.effect = Some(Effect::Unknown);
                 }
                 self.add_details(ending, !is_settled, policy);
             }
@@ -78,6 +78,14 @@ impl Call {
         if turn == Turn::Own {
             self.stage = Stage::Ended;
         }
+    }
+
+    /// Takes note of an outcome that is recorded as a word, during or after a run.
+    #[cold]
+    pub(super) fn note_word(&mut self, word: &str, policy: &Policy) {
+        self.said_too_late |= self.has_ended();
+        self.may_have_acted |=
+            !word.is_empty() && policy.vocabulary.get(word) != Some(Effect::None);
     }
 
     fn set_ending(&mut self, ending: &Ending, policy: &Policy) {

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::{Call, ErrorFrom};
+use super::{Call, ErrorFrom, Stage};
 use crate::json;
 use crate::layer::fields::{Key, Policy, Role, Value};
 use crate::record::{REDACTED, Slot, Slots, whole_number};
@@ -14,6 +14,23 @@ impl Call {
             Role::Key(key) => self.set_key(key, value, policy),
             other => self.set_other(other, value, policy),
         }
+    }
+
+    /// Like `set`, but leaves alone what the next claim has to find the call by.
+    #[cold]
+    pub(crate) fn set_on_claimed(&mut self, role: Role, value: Value<'_>, policy: &Policy) {
+        let text = value.text();
+        self.refused_a_change |= match role {
+            Role::Key(Key::Tool) => self.record.tool() != Some(text),
+            Role::Key(Key::IdempotencyKey) => self.record.idempotency_key() != Some(text),
+            Role::Key(Key::ReadOnly) => text == "true",
+            Role::Key(Key::Arguments) if self.record.arguments().is_some() => {
+                let mut json = String::new();
+                policy.secrets.write_json_or_string(&mut json, text);
+                self.record.arguments() != Some(&json)
+            }
+            _ => return self.set(role, value, policy),
+        };
     }
 
     #[inline(never)]
@@ -54,7 +71,9 @@ impl Call {
                 Slot::Node
             }
             Key::Outcome => {
-                self.said_too_late |= self.has_ended();
+                if self.stage != Stage::Open {
+                    self.note_word(text, policy);
+                }
                 (self.own_outcome, self.effect) = (!text.is_empty(), None);
                 return self.set_outcome(text, policy);
             }

@@ -3,12 +3,12 @@
 //! It keeps places and no contents, so an answer always comes from the records themselves, by the
 //! rules of any report.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, btree_map};
 
 use crate::journal::Entry;
 use crate::journal::feed::{Feed, Placed};
 use crate::journal::files::{Directory, SegmentName, in_flight, unreadable};
-use crate::journal::follower::ChangeKind;
+use crate::journal::follower::{Change, ChangeKind};
 use crate::live::ResolutionFile;
 use crate::live::resolution_file::Followed;
 use crate::verdict::{Damage, Ledger, links};
@@ -19,6 +19,9 @@ pub(super) struct Index {
     resolutions: Followed,
     /// A link that leads to a record, the number of its segment here, and its offset in that.
     places: BTreeSet<(u64, u32, u64)>,
+    /// The links of records that were in a segment before another program changed it, and have not
+    /// been read again since: how many, and in which segment.
+    lost: BTreeMap<u64, (u64, SegmentName)>,
     numbers: BTreeMap<SegmentName, u32>,
     segments: BTreeMap<u32, SegmentName>,
     damage: Vec<(u32, Damage)>,
@@ -51,6 +54,7 @@ impl Index {
             resolutions: Followed::new(ResolutionFile::in_journal(dir.path())),
             feed: Feed::new(dir),
             places: BTreeSet::new(),
+            lost: BTreeMap::new(),
             numbers: BTreeMap::new(),
             segments: BTreeMap::new(),
             damage: Vec::new(),
@@ -93,6 +97,9 @@ impl Index {
     }
 
     fn read(&self, link: u64) -> Result<Vec<Record>, Error> {
+        if let Some((_, segment)) = self.lost.get(&link) {
+            return Err(self.feed.record_is_gone(segment));
+        }
         let is_it = |record: &Record| links_to(record).any(|own| own == link);
         let places = self.places.range((link, 0, 0)..=(link, u32::MAX, u64::MAX));
         places
@@ -103,23 +110,18 @@ impl Index {
     }
 
     fn catch_up(&mut self) -> Result<(), Error> {
-        let mut removed = BTreeSet::new();
-        for change in self.feed.look()? {
-            let Some(&number) = self.numbers.get(&change.segment) else { continue };
-            self.damage.retain(|(segment, _)| *segment != number);
-            // The places in a segment that was changed stay, so that a record's loss is an error.
-            if change.kind == ChangeKind::Removed {
-                self.numbers.remove(&change.segment);
-                self.segments.remove(&number);
-                removed.insert(number);
-            }
-        }
-        if !removed.is_empty() {
-            self.places.retain(|(_, number, _)| !removed.contains(number));
-        }
-
+        let changes = self.feed.look()?;
+        self.forget(&changes);
         let mut places = Vec::new();
         let read = self.read_new_lines(&mut places);
+        for (link, ..) in &places {
+            if let btree_map::Entry::Occupied(mut lost) = self.lost.entry(*link) {
+                lost.get_mut().0 -= 1;
+                if lost.get().0 == 0 {
+                    lost.remove();
+                }
+            }
+        }
         if self.places.is_empty() {
             // Far quicker than one by one.
             self.places = places.into_iter().collect();
@@ -127,6 +129,28 @@ impl Index {
             self.places.extend(places);
         }
         read.and(self.unreadable.clone().map_or(Ok(()), Err))
+    }
+
+    /// A segment that is removed is taken for retention's work. One that is changed is read again.
+    fn forget(&mut self, changes: &[Change]) {
+        let number_of = |change: &Change| self.numbers.get(&change.segment).copied();
+        let changed: BTreeMap<_, _> =
+            changes.iter().filter_map(|change| Some((number_of(change)?, change))).collect();
+        if changed.is_empty() {
+            return;
+        }
+        self.damage.retain(|(number, _)| !changed.contains_key(number));
+        self.places.retain(|(link, number, _)| {
+            let Some(change) = changed.get(number) else { return true };
+            if change.kind != ChangeKind::Removed {
+                self.lost.entry(*link).or_insert_with(|| (0, change.segment.clone())).0 += 1;
+            }
+            false
+        });
+        for (number, change) in changed {
+            self.numbers.remove(&change.segment);
+            self.segments.remove(&number);
+        }
     }
 
     fn read_new_lines(&mut self, places: &mut Vec<(u64, u32, u64)>) -> Result<(), Error> {

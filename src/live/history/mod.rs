@@ -20,6 +20,7 @@ use self::question::{Question, Recorder};
 use super::ResolutionFile;
 use crate::faults::unwind::lock;
 use crate::journal::files::liveness;
+use crate::record::CUT_PREFIX;
 use crate::verdict::{Action, Concern, Decision, Ledger, Report, Rules, Subject, Warning};
 use crate::{Attempts, Error, ErrorKind, Journal};
 
@@ -99,6 +100,8 @@ impl History {
         };
 
         let _one_at_a_time = liveness::lock_claims(self.journal.writer().dir())?;
+        // If another program has replaced the journal's files, this writes their records again.
+        self.journal.writer().health()?;
         match self.answer(&question)? {
             Seen::NotSeen => go(None),
             Seen::DidNothing(earlier) => go(Some(earlier.action())),
@@ -110,11 +113,9 @@ impl History {
             Seen::Conflict(earlier) => Ok(Claim::Conflict(earlier)),
             Seen::Done(earlier) => {
                 let attempt = earlier.action().calls().saturating_add(1);
-                recorder.record_replay(
-                    attempts,
-                    attempt,
-                    earlier.external_ids().first().copied(),
-                )?;
+                // A marker that was cut again would look like a second id.
+                let id = earlier.external_ids().into_iter().find(|id| !id.starts_with(CUT_PREFIX));
+                recorder.record_replay(attempts, attempt, id)?;
                 Ok(Claim::Done(earlier))
             }
         }
@@ -171,16 +172,16 @@ impl History {
         ResolutionFile::in_journal(self.journal.dir()).append(&resolution)
     }
 
-    fn answer(&self, Question { tool, key, record }: &Question) -> Result<Seen, Error> {
+    fn answer(&self, Question { tool, key, previews }: &Question) -> Result<Seen, Error> {
         let found = lock(&self.index).find(tool, key)?;
         let report = self.ledger(&found).judge();
         check_is_whole(&report)?;
         let Some(earlier) = earlier_in(report, tool, key) else { return Ok(Seen::NotSeen) };
 
         // The question is whether a report would warn of this call.
-        let is_conflict = record.arguments().is_some() && {
+        let is_conflict = !previews.is_empty() && {
             let mut with_this_call = self.ledger(&found);
-            with_this_call.add(record);
+            previews.iter().for_each(|preview| with_this_call.add(preview));
             let then = earlier_in(with_this_call.judge(), tool, key);
             then.is_some_and(|then| {
                 then.action().warnings().any(|warning| warning == Warning::ArgumentsChanged)
@@ -210,16 +211,18 @@ impl History {
         ledger
     }
 
-    /// A call with no time may have been made long ago.
+    /// A call with no record or no time may have been made long ago.
     fn is_key_trusted(&self, action: Action<'_>) -> bool {
         let lifetime = self.rules.key_lifetime(action.tool().unwrap_or_default());
-        action.recorded_calls().all(|call| {
-            let expiry = call
-                .started_at()
-                .zip(lifetime)
-                .and_then(|(start, lifetime)| start.checked_add(lifetime));
-            expiry.is_some_and(|expiry| SystemTime::now() < expiry)
-        })
+        let has_all_records = action.calls() == action.recorded_calls().len() as u64;
+        has_all_records
+            && action.recorded_calls().all(|call| {
+                let expiry = call
+                    .started_at()
+                    .zip(lifetime)
+                    .and_then(|(start, lifetime)| start.checked_add(lifetime));
+                expiry.is_some_and(|expiry| SystemTime::now() < expiry)
+            })
     }
 }
 

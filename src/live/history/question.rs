@@ -19,8 +19,8 @@ pub(super) struct Recorder<'a> {
 pub(super) struct Question {
     pub(super) tool: String,
     pub(super) key: String,
-    /// With the arguments as they would be stored, to compare with those that were.
-    pub(super) record: Record,
+    /// Its arguments in each form that they may have been stored in.
+    pub(super) previews: Vec<Record>,
 }
 
 fn refusal(attempts: &Attempts, why: &str) -> Error {
@@ -37,7 +37,7 @@ impl Question {
         let arguments = attempts
             .arguments_json()
             .map_err(|why| refusal(attempts, &format!("its arguments cannot be written: {why}")))?;
-        let mut record = Record::builder().tool(attempts.tool()).idempotency_key(key).build();
+        let mut previews = Vec::new();
         if let Some(Recorder { layer, .. }) = recorder {
             let longest = layer.longest_uncut();
             if [attempts.tool(), key].iter().any(|text| json::quoted(text).len() > longest) {
@@ -51,11 +51,9 @@ impl Question {
                 (Key::IdempotencyKey, Some(key)),
                 (Key::Arguments, arguments),
             ];
-            record = layer.preview(values).unwrap_or(record);
+            previews = layer.preview(values);
         }
-        let [tool, key] = [record.tool(), record.idempotency_key()]
-            .map(|text| text.unwrap_or_default().to_owned());
-        Ok(Self { tool, key, record })
+        Ok(Self { tool: attempts.tool().to_owned(), key: key.to_owned(), previews })
     }
 }
 
@@ -87,7 +85,8 @@ impl<'a> Recorder<'a> {
         let span = attempts.claimed_span(attempt);
         let held = span.id().and_then(|id| self.layer.hold_claimed(&id, self.index));
         let is_findable = held.is_some_and(|held| {
-            held.tool() == question.record.tool() && held.idempotency_key() == Some(&question.key)
+            held.tool().unwrap_or_default() == question.tool
+                && held.idempotency_key() == Some(&question.key)
         });
         let checked = self.journal.writer().health().and_then(|()| match is_findable {
             true => Ok(span.clone()),
