@@ -1,4 +1,4 @@
-//! `tool-audit report` beside DuckDB, and how it grows with its input.
+//! `tool-audit report` beside DuckDB and `show`, and how it grows with its input.
 
 use std::fs::File;
 use std::io::{BufWriter, Write};
@@ -68,13 +68,17 @@ pub(crate) fn run() -> Result<()> {
         let script = repository("benches/group_by.py");
         checked(usage(&python, |command| command.arg(script).arg(columns).arg(&path))?, actions)
     };
-    let mut runs = [(); 3].map(|()| Vec::new());
+    let mut runs = [(); 4].map(|()| Vec::new());
     for _ in 0..5 {
         runs[0].push(report(actions)?);
         runs[1].push(group_by("actions")?);
         runs[2].push(group_by("counts")?);
+        // The id is only in its action's second record.
+        let shown = usage(&tool_audit, |command| command.args(["show", "inv-500001"]).arg(&path))?;
+        ensure!(shown.stdout.contains("timeout"), "expected both attempts: {}", shown.stdout);
+        runs[3].push(shown);
     }
-    let [ours, all_columns, only_counts] = runs.map(|runs| median(runs, |run| run.seconds));
+    let [ours, all_columns, only_counts, show] = runs.map(|runs| median(runs, |run| run.seconds));
     let megabytes = path.metadata()?.len() / 1_000_000;
     println!(
         "\n| A million records: {megabytes} MB, {actions} actions | Seconds | Peak MiB | Against ours |"
@@ -83,12 +87,14 @@ pub(crate) fn run() -> Result<()> {
         "|---|--:|--:|--:|\n| tool-audit report | {:.2} | {:.0} | |",
         ours.seconds, ours.peak_mib
     );
-    for (name, Usage { seconds, peak_mib, .. }) in
-        [("the report's columns", all_columns), ("counts only", only_counts)]
-    {
+    for (name, Usage { seconds, peak_mib, .. }) in [
+        ("DuckDB, the report's columns", all_columns),
+        ("DuckDB, counts only", only_counts),
+        ("tool-audit show", show),
+    ] {
         let (time, memory) = (seconds / ours.seconds, peak_mib / ours.peak_mib);
         println!(
-            "| DuckDB, {name} | {seconds:.2} | {peak_mib:.0} | {time:.1} times the time, {memory:.1} times the memory |"
+            "| {name} | {seconds:.2} | {peak_mib:.0} | {time:.1} times the time, {memory:.1} times the memory |"
         );
     }
 

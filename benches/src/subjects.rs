@@ -56,7 +56,7 @@ pub(crate) fn install(subject: &str, dir: &Path) -> Result<()> {
     Ok(tracing::dispatcher::set_global_default(subscriber)?)
 }
 
-/// The call whose record the README shows.
+/// A span with six fields that is entered, and records an outcome and an id.
 pub(crate) fn call() {
     call_and(|| ());
 }

@@ -56,6 +56,12 @@ impl Slots {
         Self { text: String::with_capacity(bytes), ..Self::default() }
     }
 
+    /// All the texts, one after another.
+    #[cfg(feature = "cli")]
+    pub(crate) fn all(&self) -> &str {
+        &self.text
+    }
+
     #[inline]
     pub(crate) fn get(&self, slot: Slot) -> Option<&str> {
         let (start, end) = self.ranges[slot as usize];

@@ -1,6 +1,8 @@
 //! What a ledger keeps of each record, beyond what a verdict needs.
 
 use std::borrow::Cow;
+#[cfg(feature = "cli")]
+use std::panic::{RefUnwindSafe, UnwindSafe};
 
 use crate::Record;
 use crate::json::{self, Scanner};
@@ -9,9 +11,12 @@ use crate::record::{CUT_PREFIX, REDACTED};
 /// No JSON text holds this character.
 const SEPARATOR: char = '\0';
 
-pub(super) enum Kept {
+pub(crate) enum Kept {
     Nothing,
     Records,
+    /// The records that this accepts.
+    #[cfg(feature = "cli")]
+    Chosen(Box<dyn Fn(&Record) -> bool + Send + Sync + UnwindSafe + RefUnwindSafe>),
     /// The values of these fields, as JSON texts between separators.
     Values(Vec<String>),
 }
@@ -23,6 +28,12 @@ impl Kept {
         match self {
             Self::Nothing => {}
             Self::Records => record.encode(line),
+            #[cfg(feature = "cli")]
+            Self::Chosen(is_chosen) => {
+                if is_chosen(record) {
+                    record.encode(line);
+                }
+            }
             Self::Values(fields) => {
                 for field in fields {
                     line.push_str(&json_of(record, field).unwrap_or_default());
@@ -33,7 +44,7 @@ impl Kept {
     }
 
     pub(super) fn record(&self, line: &str) -> Option<Record> {
-        matches!(self, Self::Records).then(|| line.parse().ok())?
+        (!matches!(self, Self::Values(_))).then(|| line.parse().ok())?
     }
 
     pub(super) fn value<'a>(&self, line: &'a str, field: &str) -> Option<Cow<'a, str>> {

@@ -49,7 +49,7 @@ impl Ledger {
         Self::keeping(rules, Kept::Nothing)
     }
 
-    fn keeping(rules: Rules, kept: Kept) -> Self {
+    pub(crate) fn keeping(rules: Rules, kept: Kept) -> Self {
         Self {
             same_seen: vec![false; rules.same.len()],
             rules,

@@ -55,6 +55,8 @@ pub use concern::Concern;
 pub use damage::Damage;
 pub use findings::Finding;
 pub use gaps::Gap;
+#[cfg(feature = "cli")]
+pub(crate) use kept::Kept;
 pub use ledger::Ledger;
 pub use names::{Verdict, Warning};
 pub use reconcile::{

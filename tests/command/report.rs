@@ -4,6 +4,7 @@ use serde_json::json;
 use tracing_tool_audit::Record;
 
 use crate::run::*;
+use crate::support::only;
 
 fn keys(ran: &Ran) -> Vec<String> {
     ran.json()["actions"]
@@ -56,6 +57,27 @@ fn show_starts_from_whatever_the_user_has() {
         "inv-4"
     );
     folder.run("show nobody").assert_refused("none of the 6 records mentions");
+}
+
+#[test]
+fn show_gives_every_record_of_an_action_wherever_the_text_stands() {
+    let call = |key: &str, attempt, name: &str| {
+        let arguments = format!(r#"{{"name":"{name}"}}"#);
+        format!(
+            r#"{{"tool":"t","arguments":{arguments},"idempotency_key":"{key}","attempt":{attempt},"outcome":"timeout","external_id":null}}"#
+        ) + "\n"
+    };
+    for name in ["müller", "MÜLLER", r"M\u00fcller", r"m\u00dcll\u0065r"] {
+        let log =
+            call("k", 1, "x") + &call("other", 1, "y") + &call("k", 2, name) + &call("k", 3, "z");
+        let folder = Folder::with_log(&log).with("log.gz", gzip(log.as_bytes()));
+        for command in ["show müller --json", "show müller log --json", "show müller log.gz --json"]
+        {
+            let answer = folder.run(command).json();
+            let records = &only(answer["actions"].as_array().unwrap().clone())["records"];
+            assert_eq!(records.as_array().unwrap().len(), 3, "{name}: {command}");
+        }
+    }
 }
 
 #[test]

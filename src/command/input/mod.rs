@@ -17,6 +17,7 @@ mod progress;
 mod search;
 mod settings;
 mod signs;
+mod skim;
 mod stream;
 mod tail;
 mod window;
@@ -34,6 +35,7 @@ pub(crate) use follow::{Event, Logs};
 pub(crate) use found::{Item, Reading};
 pub(crate) use json::leaves;
 pub(crate) use settings::Settings;
+pub(crate) use skim::skim;
 
 use self::directory::{files_in, is_log};
 use self::found::Found;

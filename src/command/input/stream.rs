@@ -59,7 +59,7 @@ fn is_early_end(error: &io::Error) -> bool {
 }
 
 /// Stops just past the limit.
-fn read_line(lines: &mut impl BufRead, line: &mut Vec<u8>) -> io::Result<usize> {
+pub(super) fn read_line(lines: &mut impl BufRead, line: &mut Vec<u8>) -> io::Result<usize> {
     // The standard search for a newline is several times slower.
     let buffered = lines.fill_buf()?;
     let Some(end) = memchr::memchr(b'\n', buffered) else {

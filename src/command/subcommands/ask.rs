@@ -23,12 +23,8 @@ pub(super) fn judge(question: &Question, ledger: impl FnOnce(Rules) -> Ledger) -
         "--since is after --until"
     );
     let settings = Settings::read(&question.rules)?;
-    let mut ledger = match &question.output.html {
-        Some(page) => {
-            render::check_may_overwrite(page).map(|()| Ledger::keeping_records(settings.rules()))?
-        }
-        None => ledger(settings.rules()),
-    };
+    question.output.html.as_deref().map(render::check_may_overwrite).transpose()?;
+    let mut ledger = ledger(settings.rules());
     let reading = input::read(&question.paths, &settings, &mut ledger)?;
     let resolution_files = settings.resolution_files(&question.paths);
     resolution_files.iter().try_for_each(|file| file.read_into(&mut ledger))?;
@@ -74,6 +70,15 @@ pub(super) fn judge(question: &Question, ledger: impl FnOnce(Rules) -> Ledger) -
         has_place_for_resolutions: settings.resolutions.is_some() || resolution_files.len() == 1,
         fail_on: question.output.fail_on.clone(),
     })
+}
+
+/// A ledger that keeps these values, or for a page, which shows them, the whole records.
+pub(super) fn ledger(question: &Question, rules: Rules, values: &[&String]) -> Ledger {
+    match values {
+        _ if question.output.html.is_some() => Ledger::keeping_records(rules),
+        [] => Ledger::new(rules),
+        _ => Ledger::keeping_values(rules, values.iter().copied()),
+    }
 }
 
 pub(super) fn conclude(question: &Question, mut answer: Answer, view: View) -> Result<Status> {

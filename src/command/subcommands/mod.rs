@@ -26,7 +26,8 @@ pub(crate) enum Status {
 pub(crate) fn run(command: Command) -> Result<Status> {
     match command {
         Command::Report(question) => {
-            ask::conclude(&question, ask::judge(&question, Ledger::new)?, View::Findings)
+            let answer = ask::judge(&question, |rules| ask::ledger(&question, rules, &[]))?;
+            ask::conclude(&question, answer, View::Findings)
         }
         Command::Show { text, pseudonym_key, question } => {
             show::run(&text, &pseudonym_key, &question)

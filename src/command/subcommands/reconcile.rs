@@ -7,7 +7,7 @@ use crate::command::export::{self, Wanted};
 use crate::command::input::keys::pseudonym_keys;
 use crate::command::render::View;
 use crate::command::text::{count, list, note, shell_word, span};
-use crate::verdict::{Export, Ledger, ReconcileError, Reconciliation};
+use crate::verdict::{Export, ReconcileError, Reconciliation};
 
 pub(super) fn run(args: &ExportArgs, question: &Question) -> Result<Status> {
     ask::conclude(question, judge(args, question)?, View::Findings)
@@ -22,7 +22,8 @@ pub(super) fn judge(args: &ExportArgs, question: &Question) -> Result<Answer> {
         );
     }
     let keys = pseudonym_keys(&args.pseudonym_key)?;
-    let mut answer = ask::judge(question, |rules| Ledger::keeping_values(rules, fields()))?;
+    let mut answer =
+        ask::judge(question, |rules| ask::ledger(question, rules, &Vec::from_iter(fields())))?;
     let selection = ask::selection(question, &answer.coverage.reading)?;
     let export = with_flags(read(args, &mut answer)?, args, &selection);
     let export = keys.into_iter().fold(export, Export::with_pseudonyms);

@@ -1,0 +1,80 @@
+//! The folders under `src` are the rooms of `docs/architecture.md`, and use only the rooms below.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+const PAGE: &str = include_str!("../docs/architecture.md");
+
+/// Each room with its row in the page's table, counted from the top.
+fn rooms() -> BTreeMap<String, usize> {
+    let rows = PAGE.lines().skip_while(|line| !line.starts_with("| Under `src/`")).skip(2);
+    let names = rows.map_while(|line| line.split('|').nth(1)).enumerate();
+    names
+        .flat_map(|(row, cell)| {
+            cell.split('`').skip(1).step_by(2).map(move |name| (name.into(), row))
+        })
+        .collect()
+}
+
+fn in_directory(dir: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    fs::read_dir(dir).unwrap().map(|entry| entry.unwrap().path())
+}
+
+fn room_of(path: &Path) -> String {
+    path.file_stem().unwrap().to_str().unwrap().to_owned()
+}
+
+fn src() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("src")
+}
+
+/// The code of a file or of all the files in a folder, without comments.
+fn code_in(path: &Path) -> String {
+    if path.is_dir() {
+        return in_directory(path).map(|path| code_in(&path)).collect();
+    }
+    let text = fs::read_to_string(path).unwrap();
+    text.lines().filter(|line| !line.trim_start().starts_with("//")).collect()
+}
+
+/// The names in a path, or in a group of them, up to its end.
+fn names_in(path: &str) -> impl Iterator<Item = &str> {
+    let end = if path.starts_with('{') { path.find('}') } else { path.find(|c| !is_in_name(c)) };
+    path[..end.unwrap()].split(|c| !is_in_name(c)).filter(|name| !name.is_empty())
+}
+
+fn is_in_name(c: char) -> bool {
+    c.is_alphanumeric() || c == '_'
+}
+
+#[test]
+fn the_page_lists_every_room_and_no_other() {
+    let mut found: Vec<_> = in_directory(&src()).map(|path| room_of(&path)).collect();
+    found.retain(|room| room != "lib");
+    found.sort();
+    assert_eq!(found, Vec::from_iter(rooms().into_keys()));
+}
+
+#[test]
+fn a_room_uses_only_the_rooms_below_it() {
+    let (rooms, root) = (rooms(), code_in(&src().join("lib.rs")));
+    let mut homes: BTreeMap<_, _> =
+        rooms.keys().map(|room| (room.as_str(), room.as_str())).collect();
+    for export in root.split("pub use ").skip(1) {
+        let mut names = export.split(';').next().unwrap().split(|c| !is_in_name(c));
+        let room = names.next().unwrap();
+        homes.extend(names.map(|name| (name, room)));
+    }
+
+    let mut uses = 0;
+    for path in in_directory(&src()).filter(|path| room_of(path) != "lib") {
+        let (room, code) = (room_of(&path), code_in(&path));
+        let names = code.split("crate::").skip(1).flat_map(names_in);
+        for used in names.filter_map(|name| homes.get(name)).filter(|&&used| used != room) {
+            assert!(rooms[*used] > rooms[&room], "{room} uses {used}, which is not below it");
+            uses += 1;
+        }
+    }
+    assert!(uses > 100, "only {uses} uses were found");
+}
