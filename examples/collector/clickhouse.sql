@@ -138,42 +138,49 @@ FROM counted;
 -- It reads the window and a margin on both sides, where an action's other attempts and its
 -- look-alikes lie. Times with no offset are UTC, and `tool` takes `*` and `?` as wildcards.
 CREATE OR REPLACE VIEW otel.tool_records AS
--- This line tells the command which actions to answer for, and what the answer assumes.
-SELECT toJSONString(map(
-    'tool_audit_window', '1',
-    'since', formatDateTime(parseDateTime64BestEffort(toString({since:String}), 6, 'UTC'), '%FT%T.%fZ'),
-    'until', formatDateTime(parseDateTime64BestEffort(toString({until:String}), 6, 'UTC'), '%FT%T.%fZ'),
-    'tool', {tool:String},
-    'margin', concat(toString({margin_hours:UInt32}), 'h')
-)) AS line
-UNION ALL
-WITH
-    concat('(?s)^', replaceAll(replaceAll(regexpQuoteMeta({tool:String}), '\\*', '.*'), '\\?', '.'), '$') AS tools,
-    match(LogAttributes['gen_ai.tool.name'], tools) AS is_selected,
-    arrayMap(name -> transform(
-        toString(name),
-        ['gen_ai.tool.name', 'gen_ai.tool.call.id', 'gen_ai.tool.call.arguments', 'log.record.uid', 'tool_audit.version'],
-        ['tool', 'call_id', 'arguments', 'record_id', 'tool_audit'],
-        if(startsWith(name, 'tool_audit.'), substring(name, length('tool_audit.') + 1), '')
-    ), mapKeys(LogAttributes)) AS keys,
-    -- The exporter stores every value as a string.
-    arrayMap((key, value) -> concat(toJSONString(key), ':', if(
-        key IN ('arguments', 'fields', 'attempt', 'duration_ms', 'tool_audit') AND isValidJSON(value),
-        translate(value, '\r\n', '  '),
-        toJSONString(value)
-    )), keys, mapValues(LogAttributes)) AS members
-SELECT concat(
-    '{',
-    -- Of other tools' calls it gives just enough that they are not taken for gaps.
-    arrayStringConcat(arrayFilter(
-        (member, key) -> key IN ('tool', 'record_id', 'started_at', 'tool_audit') OR is_selected AND key != '',
-        members, keys
-    ), ','),
-    if(is_selected AND TraceId != '', concat(',"trace_id":', toJSONString(TraceId)), ''),
-    if(is_selected AND SpanId != '', concat(',"span_id":', toJSONString(SpanId)), ''),
-    '}'
-) AS line
-FROM otel.otel_logs
-WHERE Timestamp >= parseDateTime64BestEffort(toString({since:String}), 6, 'UTC') - toIntervalHour({margin_hours:UInt32})
-    AND Timestamp <= parseDateTime64BestEffort(toString({until:String}), 6, 'UTC') + toIntervalHour({margin_hours:UInt32})
-    AND mapContains(LogAttributes, 'tool_audit.version');
+SELECT line
+FROM (
+    -- The first line tells the command which actions to answer for, and what the answer assumes.
+    SELECT 1 AS part, toJSONString(map(
+        'tool_audit_window', '1',
+        'since', formatDateTime(parseDateTime64BestEffort(toString({since:String}), 6, 'UTC'), '%FT%T.%fZ'),
+        'until', formatDateTime(parseDateTime64BestEffort(toString({until:String}), 6, 'UTC'), '%FT%T.%fZ'),
+        'tool', {tool:String},
+        'margin', concat(toString({margin_hours:UInt32}), 'h')
+    )) AS line
+    UNION ALL
+    WITH
+        concat('(?s)^', replaceAll(replaceAll(regexpQuoteMeta({tool:String}), '\\*', '.*'), '\\?', '.'), '$') AS tools,
+        match(LogAttributes['gen_ai.tool.name'], tools) AS is_selected,
+        arrayMap(name -> transform(
+            toString(name),
+            ['gen_ai.tool.name', 'gen_ai.tool.call.id', 'gen_ai.tool.call.arguments', 'log.record.uid', 'tool_audit.version'],
+            ['tool', 'call_id', 'arguments', 'record_id', 'tool_audit'],
+            if(startsWith(name, 'tool_audit.'), substring(name, length('tool_audit.') + 1), '')
+        ), mapKeys(LogAttributes)) AS keys,
+        -- The exporter stores every value as a string.
+        arrayMap((key, value) -> concat(toJSONString(key), ':', if(
+            key IN ('arguments', 'fields', 'attempt', 'duration_ms', 'tool_audit') AND isValidJSON(value),
+            translate(value, '\r\n', '  '),
+            toJSONString(value)
+        )), keys, mapValues(LogAttributes)) AS members
+    SELECT 2 AS part, concat(
+        '{',
+        -- Of other tools' calls it gives just enough that they are not taken for gaps.
+        arrayStringConcat(arrayFilter(
+            (member, key) -> key IN ('tool', 'record_id', 'started_at', 'tool_audit') OR is_selected AND key != '',
+            members, keys
+        ), ','),
+        if(is_selected AND TraceId != '', concat(',"trace_id":', toJSONString(TraceId)), ''),
+        if(is_selected AND SpanId != '', concat(',"span_id":', toJSONString(SpanId)), ''),
+        '}'
+    ) AS line
+    FROM otel.otel_logs
+    WHERE Timestamp >= parseDateTime64BestEffort(toString({since:String}), 6, 'UTC') - toIntervalHour({margin_hours:UInt32})
+        AND Timestamp <= parseDateTime64BestEffort(toString({until:String}), 6, 'UTC') + toIntervalHour({margin_hours:UInt32})
+        AND mapContains(LogAttributes, 'tool_audit.version')
+    UNION ALL
+    -- Without the last line, the command knows that the query broke off.
+    SELECT 3 AS part, '{"tool_audit_window":"end"}' AS line
+)
+ORDER BY part;

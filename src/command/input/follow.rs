@@ -130,7 +130,7 @@ impl Logs {
                 }
                 batch
             };
-            let mut found = Found::new(&settings, Box::new(hand_on)).one_by_one();
+            let mut found = Found::new(&settings, Box::new(hand_on)).followed();
             if let Err(error) = read(&mut found, &events) {
                 let _ = events.send(Event::Failed(error));
             }

@@ -2,6 +2,8 @@
 
 use std::time::SystemTime;
 
+use anyhow::{Result, ensure};
+
 use super::Settings;
 use super::window::Window;
 use crate::Record;
@@ -52,7 +54,8 @@ pub(crate) struct Found {
     /// With `--spans`.
     converter: Option<Converter>,
     batch: Vec<Item>,
-    batch_size: usize,
+    /// Its input is still being written, and `watch` waits for each item.
+    pub(super) is_followed: bool,
     hand_on: HandOn,
 }
 
@@ -63,14 +66,24 @@ impl Found {
             reading: Reading::default(),
             converter,
             batch: Vec::new(),
-            batch_size: BATCH,
+            is_followed: false,
             hand_on,
         }
     }
 
-    /// Hands each item on at once.
-    pub(super) fn one_by_one(self) -> Self {
-        Self { batch_size: 1, ..self }
+    pub(super) fn followed(self) -> Self {
+        Self { is_followed: true, ..self }
+    }
+
+    pub(super) fn window(&mut self, window: Window) -> Result<()> {
+        // Its margin and its stubs of other tools' calls would all be raised.
+        ensure!(!self.is_followed, "watch takes no window from ClickHouse; give it to report");
+        ensure!(
+            self.reading.window.as_ref().is_none_or(|known| *known == window),
+            "the input holds two different windows from ClickHouse; ask about one at a time"
+        );
+        self.reading.window = Some(window);
+        Ok(())
     }
 
     pub(super) fn begin(&mut self, name: &str) {
@@ -117,7 +130,7 @@ impl Found {
 
     pub(super) fn push(&mut self, item: Item) {
         self.batch.push(item);
-        if self.batch.len() == self.batch_size {
+        if self.is_followed || self.batch.len() == BATCH {
             self.batch = (self.hand_on)(std::mem::take(&mut self.batch));
             self.batch.clear();
         }

@@ -10,7 +10,7 @@ use super::found::Found;
 use super::journald::{self, Message};
 use super::objects::{self, Object, Objects};
 use super::signs::{hides_records, is_worth_a_look};
-use super::window::Window;
+use super::window::{self, Window};
 use super::{otlp_json, otlp_traces};
 use crate::json::MAX_DEPTH;
 use crate::record::marks::{RECORD_START, begins_as_ours, has_marker, may_hold_a_record};
@@ -31,11 +31,33 @@ pub(super) struct Search<'a> {
     /// Records and damage so far.
     results: u64,
     wrappings: u32,
+    /// The input began with a window from ClickHouse, whose last line has not come.
+    is_in_window: bool,
 }
 
 impl<'a> Search<'a> {
     pub(super) fn new(name: &'a str, found: &'a mut Found) -> Self {
-        Self { name, found, records: Vec::new(), results: 0, wrappings: 0 }
+        Self { name, found, records: Vec::new(), results: 0, wrappings: 0, is_in_window: false }
+    }
+
+    /// Says whether this line of the input, as it stands there, is one of a window's own.
+    pub(super) fn window_line(&mut self, line: &[u8], number: u64) -> Result<bool> {
+        let Some(line) = window::own_line(line) else { return Ok(false) };
+        if number == 1 {
+            self.found.window(Window::parse(&line)?)?;
+            self.is_in_window = true;
+        } else if self.is_in_window && *line == *window::LAST_LINE {
+            self.is_in_window = false;
+        } else {
+            let why = "a window from ClickHouse counts only at the start of a file or a pipe";
+            self.damage(number, why, &String::from_utf8_lossy(&line));
+        }
+        Ok(true)
+    }
+
+    pub(super) fn check_is_whole(&self) -> Result<()> {
+        ensure!(!self.is_in_window, "ClickHouse's output lacks its last line: the query broke off");
+        Ok(())
     }
 
     pub(super) fn line(&mut self, objects: &mut Objects, bytes: &[u8], number: u64) -> Result<()> {
@@ -152,7 +174,6 @@ impl<'a> Search<'a> {
     fn object(&mut self, text: &str, line: u64) -> Result<()> {
         let parsed = text.parse::<Record>();
         if parsed.is_err() {
-            self.window(text)?;
             self.spans(text, line);
         }
         let before = self.results;
@@ -183,19 +204,6 @@ impl<'a> Search<'a> {
         }
         if self.results == before && has_marker(text) {
             self.damage(line, "holds a record and does not parse", text);
-        }
-        Ok(())
-    }
-
-    fn window(&mut self, object: &str) -> Result<()> {
-        if let Some(window) = Window::parse(object)? {
-            let known = &mut self.found.reading.window;
-            ensure!(
-                known.as_ref().is_none_or(|known| *known == window),
-                "the input holds two different windows from ClickHouse; ask about one at a time"
-            );
-            *known = Some(window);
-            self.results += 1;
         }
         Ok(())
     }

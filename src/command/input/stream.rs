@@ -27,6 +27,9 @@ pub(crate) fn read(name: &str, source: impl Read, found: &mut Found) -> Result<(
             if read_line(&mut lines, &mut line)? == 0 {
                 return Ok(false);
             }
+            if search.window_line(without_newline(&line), number)? {
+                return Ok(true);
+            }
             if is_unended_and_too_long(&line) {
                 search.unreadable_line(&line, number, "is longer than 16 MiB");
                 pass_long_line(&mut lines, &mut line)?;
@@ -51,6 +54,7 @@ pub(crate) fn read(name: &str, source: impl Read, found: &mut Found) -> Result<(
     }
     (containers.unfinished().try_for_each(|line| search.line(&mut objects, &line, number - 1)))
         .and_then(|()| search.abandon(&mut objects))
+        .and_then(|()| search.check_is_whole())
         .context(name.to_owned())
 }
 

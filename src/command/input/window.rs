@@ -1,8 +1,10 @@
-//! The line with which ClickHouse's view `tool_records` says what it was asked for.
+//! The first and last lines of ClickHouse's view `tool_records`. The first says what it was asked
+//! for, and the last that the query did not break off.
 //!
 //! The view also gives the records in a margin around that window. Their own actions may reach
 //! beyond the margin, so they are evidence and get no answer.
 
+use std::borrow::Cow;
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result, ensure};
@@ -10,8 +12,23 @@ use serde::Deserialize;
 
 use crate::command::args::duration;
 
-/// The line's key, whose value is the version of its form.
-const MARK: &str = r#""tool_audit_window""#;
+pub(super) const LAST_LINE: &[u8] = br#"{"tool_audit_window":"end"}"#;
+
+/// The line, if it is one of the two. One that a log only quotes is not, since anyone may have
+/// written that.
+pub(super) fn own_line(line: &[u8]) -> Option<Cow<'_, [u8]>> {
+    /// ClickHouse's format `JSONEachRow`.
+    #[derive(Deserialize)]
+    #[serde(deny_unknown_fields)]
+    struct Row {
+        line: String,
+    }
+
+    if line.starts_with(br#"{"line":"{\"tool_audit_window\":"#) {
+        return Some(serde_json::from_slice::<Row>(line).ok()?.line.into_bytes().into());
+    }
+    line.starts_with(br#"{"tool_audit_window":"#).then_some(line.into())
+}
 
 #[derive(PartialEq)]
 pub(crate) struct Window {
@@ -22,7 +39,8 @@ pub(crate) struct Window {
 }
 
 #[derive(Deserialize)]
-struct Line {
+struct FirstLine {
+    /// The version of its form.
     tool_audit_window: String,
     since: String,
     until: String,
@@ -31,14 +49,9 @@ struct Line {
 }
 
 impl Window {
-    /// `None` for any other object.
-    pub(super) fn parse(object: &str) -> Result<Option<Self>> {
-        if !object.contains(MARK) {
-            return Ok(None);
-        }
-        // Without this line, the margin's actions would get answers on a part of their records.
-        let Line { tool_audit_window: version, since, until, tool, margin } =
-            serde_json::from_str(object).context("cannot read the window from ClickHouse")?;
+    pub(super) fn parse(first_line: &[u8]) -> Result<Self> {
+        let FirstLine { tool_audit_window: version, since, until, tool, margin } =
+            serde_json::from_slice(first_line).context("cannot read the window from ClickHouse")?;
         ensure!(
             version == "1",
             "found a window of version {version:?}, expected 1: upgrade tool-audit"
@@ -47,6 +60,6 @@ impl Window {
         let since = time(&since).context("the window's `since`")?;
         let until = time(&until).context("the window's `until`")?;
         ensure!(since <= until, "the window's `since` is after its `until`");
-        Ok(Some(Self { since, until, tool, margin: duration(&margin)? }))
+        Ok(Self { since, until, tool, margin: duration(&margin)? })
     }
 }
