@@ -140,5 +140,10 @@ fn read_directory(dir: &Path, progress: &Progress, found: &mut Found) -> Result<
         // It is only the folder of the inputs that follow.
         found.reading.inputs.pop();
     }
-    logs.iter().try_for_each(|path| read_path(path, progress, found))
+    let had_window = found.reading.window.is_some();
+    logs.iter().try_for_each(|path| read_path(path, progress, found))?;
+    if !had_window && found.reading.window.is_some() {
+        bail!("a log in {} is a window from ClickHouse; name that file by itself", dir.display());
+    }
+    Ok(())
 }

@@ -31,6 +31,10 @@ pub(super) fn judge(question: &Question, ledger: impl FnOnce(Rules) -> Ledger) -
     let Selection { tool, since, until, allow_empty } = &selection(question, &reading)?;
     let mut report = ledger.judge();
     if let Some(window) = &reading.window {
+        ensure!(
+            settings.within.is_none_or(|within| within <= window.margin),
+            "--within is longer than the margin that ClickHouse was asked for"
+        );
         report.retain_tools(&[&window.tool]);
     }
 
