@@ -1,5 +1,8 @@
 //! Tool spans as input. tests/system has those of real libraries.
 
+use std::io::{BufRead, BufReader, Write};
+use std::process::Stdio;
+
 use serde_json::{Value, json};
 
 use crate::run::{Folder, NIGHT};
@@ -262,4 +265,63 @@ fn watch_counts_a_call_once_too_and_says_when_it_passes_spans_over() {
         json!(["inv-1", "inv-2"])
     );
     assert_eq!(watch(twice + NIGHT, "").stderr.matches("--spans takes them").count(), 1);
+}
+
+/// Each alarm's concern, when each batch is judged before the next comes.
+fn alarms_in_turn(flags: &str, batches: &[String]) -> Vec<String> {
+    let folder = Folder::with_log("");
+    let mut watch = folder.command(&format!("watch --json --spans {flags}"));
+    watch.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+    let mut watch = watch.spawn().unwrap();
+    let mut input = watch.stdin.take().unwrap();
+    let mut alarms = (BufReader::new(watch.stdout.take().unwrap()).lines())
+        .map(|line| line.unwrap().parse::<Value>().unwrap())
+        .map(|alarm| alarm["concern"].as_str().unwrap().to_owned());
+    let mut raised = Vec::new();
+    for batch in batches {
+        // Damage is raised at once, after the actions that came with it.
+        writeln!(input, r#"{batch}{{"tool_audit":1,"torn"#).unwrap();
+        raised.extend(alarms.by_ref().take_while(|concern| concern != "damaged"));
+    }
+    drop(input);
+    raised.extend(alarms);
+    watch.wait().unwrap();
+    raised
+}
+
+#[test]
+fn watch_waits_for_the_span_between_two_of_one_call_but_not_with_two_ids() {
+    let flags = "--wait 1h --span-field idempotency_key=k --span-field external_id=result.id";
+    let keyed = |span: Span| span.with("k", "k");
+    let apart = lines(&[keyed(server(4, 3)), client(2, 1), keyed(agent(1))]);
+    let between = span("gateway", 3, 2).line();
+    assert_eq!(alarms_in_turn(flags, &[apart, between.clone()]), [""; 0]);
+
+    let recorded = record(4, "created").replace('}', r#","arguments":{"order":7},"run_id":"r"}"#);
+    let recorded = recorded.replace(r#""r""#, &format!("{TRACE:?}"));
+    let around = lines(&[agent(1), client(2, 1)]);
+    assert_eq!(alarms_in_turn(flags, &[recorded + &around, span("rust", 4, 2).line()]), [""; 0]);
+
+    let made = |id: u64| keyed(agent(id)).made(&id.to_string()).line();
+    assert_eq!(alarms_in_turn(flags, &[made(1) + &made(2), made(3)]), ["duplicated"; 2]);
+}
+
+#[test]
+fn watch_raises_a_finding_once_as_its_calls_gain_spans() {
+    let outer = lines(&[agent(1), client(2, 1), agent(11), client(12, 11)]);
+    let inner = lines(&[server(3, 2), server(13, 12)]);
+    assert_eq!(alarms_in_turn("--wait 0s", &[outer, inner]), ["duplicated"]);
+    let (inner, outer) = (server(2, 1).failed().line(), agent(1).failed().line());
+    assert_eq!(alarms_in_turn("--wait 0s", &[inner, outer]), ["unknown"]);
+}
+
+#[test]
+fn watch_says_when_no_duplicate_can_show_among_spans() {
+    let notes = |spans: &[Span], field: &str| {
+        let watch = format!("watch --spans --span-field idempotency_key={field}");
+        let stderr = Folder::with_log(lines(spans)).run(&watch).stderr;
+        ["no duplicate can show", "has matched no span"].map(|note| stderr.matches(note).count())
+    };
+    assert_eq!(notes(&[server(1, 0).with("k", "1"), server(2, 0).with("k", "1")], "kk"), [1, 1]);
+    assert_eq!(notes(&[server(2, 1), agent(1).with("k", "1")], "k"), [0, 0]);
 }

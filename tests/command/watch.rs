@@ -19,8 +19,28 @@ fn billed(key: &str, id: &str) -> String {
     )
 }
 
+/// With no key and no record id, so that to read it twice is to see a duplicate.
+const UNNAMED: &str = "{\"run_id\":\"r\",\"tool\":\"mail\",\"arguments\":{\"to\":1},\"outcome\":\"sent\",\"tool_audit\":1}\n";
+
+fn append(folder: &Folder, name: &str, text: &str) {
+    let file = File::options().create(true).append(true).open(folder.0.path().join(name));
+    file.unwrap().write_all(text.as_bytes()).unwrap();
+}
+
+fn twice(key: &str) -> String {
+    billed(key, &format!("{key}-1")) + &billed(key, &format!("{key}-2"))
+}
+
+fn exec(folder: &Folder, command: &str) -> Ran {
+    let mut watch = folder.command("watch --json --exec");
+    let output = watch.arg(command).env("PATH", std::env::var("PATH").unwrap()).output().unwrap();
+    let [stdout, stderr] =
+        [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    Ran { status: output.status.code().unwrap(), stdout, stderr }
+}
+
 struct Watching {
-    _process: Running,
+    process: Running,
     alarms: Receiver<Value>,
 }
 
@@ -37,13 +57,18 @@ impl Watching {
         std::thread::spawn(move || {
             lines.map_while(Result::ok).try_for_each(|line| sender.send(line.parse().unwrap()))
         });
-        Self { _process: Running(process), alarms }
+        Self { process: Running(process), alarms }
     }
 
     /// The limit only ends a test that would hang.
     #[track_caller]
+    fn next(&self) -> Value {
+        self.alarms.recv_timeout(Duration::from_secs(20)).unwrap()
+    }
+
+    #[track_caller]
     fn raises_duplicate(&self, key: &str) {
-        let alarm = self.alarms.recv_timeout(Duration::from_secs(120)).unwrap();
+        let alarm = self.next();
         assert_eq!(
             json!([alarm["concern"], alarm["action"]["idempotency_key"], alarm["action"]["calls"]]),
             json!(["duplicated", key, 2])
@@ -57,15 +82,7 @@ fn a_log_is_followed_as_it_grows_and_through_either_kind_of_rotation() {
         .with("app.log.2.gz", gzip(billed("a", "1").as_bytes()))
         .with("app.log", billed("a", "2"));
     let path = |name| folder.0.path().join(name);
-    let append = |name, text: &str| {
-        File::options()
-            .create(true)
-            .append(true)
-            .open(path(name))
-            .unwrap()
-            .write_all(text.as_bytes())
-            .unwrap()
-    };
+    let append = |name, text: &str| append(&folder, name, text);
     let watching = Watching::start(&folder, "app.log");
     watching.raises_duplicate("a");
 
@@ -120,6 +137,7 @@ fn at_the_end_of_its_input_it_raises_what_waited_and_gives_a_status() {
             .contains("duplicated  bill  run-3:send\n  ran twice, acted twice: inv-3, inv-4\n")
     );
     Folder::with_log("no record\n").run("watch").assert_refused("no tool call record");
+    folder.run("watch --fail-on mismatch").assert_refused("invalid value 'mismatch'");
     folder.run("watch missing.log").assert_refused("missing.log");
 }
 
@@ -127,28 +145,127 @@ fn at_the_end_of_its_input_it_raises_what_waited_and_gives_a_status() {
 fn exec_gets_the_finding_on_standard_input_and_is_tried_again() {
     let key = "$(touch run-by-the-shell); '";
     let folder = Folder::with_log(billed(key, "1") + &billed(key, "2"));
-    let exec = |command: &str| {
-        let output = folder
-            .command("watch --json --exec")
-            .arg(command)
-            .env("PATH", std::env::var("PATH").unwrap())
-            .output()
-            .unwrap();
-        (
-            output.status.code(),
-            String::from_utf8(output.stdout).unwrap(),
-            String::from_utf8(output.stderr).unwrap(),
-        )
-    };
-    let (status, stdout, stderr) =
-        exec("echo noise; test -e tried || { touch tried; exit 7; }; cat >> taken");
-    assert!(status == Some(1) && stderr.contains("--exec failed (exit status: 7)"), "{stderr}");
+    let Ran { status, stdout, stderr } =
+        exec(&folder, "echo noise; test -e tried || { touch tried; exit 7; }; cat >> taken");
+    assert!(status == 1 && stderr.contains("--exec failed (exit status: 7)"), "{stderr}");
     assert_eq!(
         (folder.read("taken"), &only(json_lines(&stdout))["action"]["idempotency_key"]),
         (stdout.clone(), &json!(key))
     );
     assert!(!folder.0.path().join("run-by-the-shell").exists());
 
-    let (status, _, stderr) = exec("exit 1");
-    assert!(status == Some(2) && stderr.contains("has not taken 1 finding"), "{stderr}");
+    let Ran { status, stderr, .. } = exec(&folder, "exit 1");
+    assert!(status == 2 && stderr.contains("has not taken 1 finding"), "{stderr}");
+}
+
+#[test]
+fn a_slow_command_holds_up_no_other() {
+    let folder = Folder::with_log(twice("a") + &twice("b"));
+    let each_waits_for_the_other =
+        "echo >> began; until [ $(wc -l < began) -ge 2 ]; do sleep 0.1; done";
+    let ran = exec(&folder, each_waits_for_the_other);
+    assert!(ran.status == 1 && !ran.stderr.contains("--exec failed"), "{ran:?}");
+}
+
+#[test]
+fn a_command_that_takes_too_long_is_ended_with_its_children() {
+    let pager = "test -e tried || { touch tried; sleep 45; }; echo paged >> pages";
+    let folder = Folder::with_log(twice("a")).with("pager", pager);
+    // This waits for all that have its standard error.
+    let ran = exec(&folder, "sh pager; true");
+    assert!(ran.stderr.contains("it took more than 30s"), "{ran:?}");
+    assert_eq!(folder.read("pages"), "paged\n");
+}
+
+#[test]
+fn logs_with_dated_names_are_followed() {
+    let folder = Folder::with_log("").with("app.log.2026-12-25", twice("a") + &billed("b", "1"));
+    let watching = Watching::start(&folder, ".");
+    watching.raises_duplicate("a");
+    append(&folder, "app.log.2026-12-25", &billed("b", "2"));
+    watching.raises_duplicate("b");
+    append(&folder, "app.log.2026-12-26", &twice("c"));
+    watching.raises_duplicate("c");
+}
+
+#[test]
+fn a_log_is_read_once_whether_it_is_renamed_copied_or_compressed() {
+    let log = UNNAMED.to_owned() + &twice("a");
+    let folder = Folder::with_log("").with("app.log", &log);
+    let path = |name| folder.0.path().join(name);
+    let watching = Watching::start(&folder, ".");
+    watching.raises_duplicate("a");
+    let raises_only_what_is_new = |key: &str| {
+        append(&folder, &format!("{key}.log"), &twice(key));
+        watching.raises_duplicate(key);
+    };
+    fs::copy(path("app.log"), path("app.log.1")).unwrap();
+    fs::write(path("app.log"), UNNAMED.replace("mail", "post")).unwrap();
+    ["b", "c"].into_iter().for_each(raises_only_what_is_new);
+    fs::rename(path("app.log"), path("app.1.log")).unwrap();
+    fs::rename(path("app.log.1"), path("app.log.2")).unwrap();
+    fs::write(path("app.log.3.gz"), gzip(log.as_bytes())).unwrap();
+    ["d", "e"].into_iter().for_each(raises_only_what_is_new);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_deleted_log_is_let_go() {
+    let folder = Folder::with_log("").with("app.log", twice("a"));
+    let watching = Watching::start(&folder, ".");
+    watching.raises_duplicate("a");
+    fs::remove_file(folder.0.path().join("app.log")).unwrap();
+    let is_held = || {
+        let open = fs::read_dir(format!("/proc/{}/fd", watching.process.0.id())).unwrap();
+        let mut files = open.flatten().flat_map(|entry| fs::read_link(entry.path()));
+        files.any(|file| file.to_string_lossy().contains("app.log"))
+    };
+    let mut looks = (0..1200).inspect(|_| std::thread::sleep(Duration::from_millis(20)));
+    assert!(looks.any(|_| !is_held()));
+}
+
+#[test]
+fn what_cannot_be_read_is_damage_and_the_rest_is_still_followed() {
+    let newer = UNNAMED.replace(r#"audit":1"#, r#"audit":2"#);
+    let wrapped = format!("{}\n", json!({"message": newer}));
+    let too_long = UNNAMED.replace("sent", &"x".repeat(17 << 20));
+    let folder = Folder::with_log(newer.clone() + &wrapped + &too_long + &newer + &twice("a"));
+    let alarms = json_lines(&folder.run("watch --json").stdout);
+    let mut findings: Vec<_> = alarms.iter().flat_map(|alarm| alarm["finding"].as_str()).collect();
+    findings.sort();
+    let damage = [1, 2, 3, 4].map(|line| format!("--damage 'standard input:{line}'"));
+    assert_eq!(findings.join(" "), damage.join(" ") + " --tool bill --key a");
+
+    let folder = folder.with("app.log.1.gz", b"\x1f\x8b is not what it seems");
+    let watching = Watching::start(&folder, ".");
+    assert_eq!(watching.next()["concern"], "damaged");
+    append(&folder, "app.log", &twice("b"));
+    watching.raises_duplicate("b");
+}
+
+#[test]
+fn a_finding_is_raised_when_a_resolution_reopens_it_or_makes_it() {
+    let timeout = billed("b", "").replace("created", "timeout");
+    let folder = Folder::with_log("").with("app.log", twice("a") + &timeout + &billed("b", "2"));
+    let resolve = |decision: &str| {
+        let ran = folder.run(&format!("resolve . {decision} --by me --note checked"));
+        assert_eq!(ran.status, 0, "{ran:?}");
+    };
+    resolve("--key a --accept");
+    append(&folder, "app.log", &twice("c"));
+    let watching = Watching::start(&folder, ". --fail-on duplicated");
+    watching.raises_duplicate("c");
+    resolve("--key a --reopen");
+    watching.raises_duplicate("a");
+    resolve("--key b --happened 1");
+    watching.raises_duplicate("b");
+}
+
+#[test]
+fn it_says_how_many_records_were_too_old_for_its_window() {
+    let on = |day: u8, lines: String| {
+        lines.replace('}', &format!(r#","started_at":"2020-01-0{day}T00:00:00Z"}}"#))
+    };
+    let ran = Folder::with_log(on(5, billed("a", "1")) + &on(1, twice("b"))).run("watch");
+    assert!(ran.stdout.is_empty() && ran.stderr.contains("passed over 2 records"), "{ran:?}");
 }

@@ -119,9 +119,17 @@ fn an_action_is_forgotten_whole_once_its_last_call_has_left_the_window() {
     ] {
         watch.add(record);
     }
-    watch.add(call("other", "created", "inv-3", 5));
+    assert_eq!(after(watch, call("other", "created", "inv-3", 5)), [""; 0]);
     assert_eq!(after(watch, call("old", "created", "inv-4", 5)), [""; 0]);
     assert_eq!(after(watch, call("kept", "timeout", "", 5)), ["at_least_once"]);
+}
+
+#[test]
+fn an_action_that_reaches_into_the_window_is_whole_in_any_order_of_reading() {
+    let watch = &mut Watch::new(Rules::new());
+    watch.add(call("other", "created", "inv-1", 0));
+    watch.add(call("k", "created", "inv-2", 25));
+    assert_eq!(after(watch, call("k", "created", "inv-3", 22)), ["duplicated"]);
 }
 
 #[test]

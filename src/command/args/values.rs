@@ -38,7 +38,13 @@ pub(super) fn time_zone(text: &str) -> Result<TimeZone> {
 }
 
 pub(super) fn concern() -> impl TypedValueParser<Value = Concern> {
-    let all = || Concern::ALL.iter().copied();
+    concern_among(|_| true)
+}
+
+pub(super) fn concern_among(
+    is_taken: fn(&Concern) -> bool,
+) -> impl TypedValueParser<Value = Concern> {
+    let all = move || Concern::ALL.iter().copied().filter(is_taken);
     PossibleValuesParser::new(all().map(Concern::as_str)).try_map(move |name| {
         all().find(|concern| concern.as_str() == name).context("no such concern")
     })

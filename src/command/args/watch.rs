@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::Args;
+use clap::builder::TypedValueParser;
 
 use super::{RuleArgs, values};
 use crate::verdict::Concern;
@@ -15,10 +16,10 @@ pub(crate) struct WatchArgs {
     pub(crate) paths: Vec<PathBuf>,
 
     /// Raise only these, separated by commas [default: all that needs attention]
-    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = values::concern())]
+    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = concern())]
     pub(crate) fail_on: Vec<Concern>,
 
-    /// How long a lone doubt, an open call or a gap waits, since a retry often settles it
+    /// How long a doubt, an open call, a gap or a finding among spans waits, since later records often settle it
     #[arg(long, value_name = "DURATION", default_value = "1m", value_parser = values::duration)]
     pub(crate) wait: Duration,
 
@@ -36,4 +37,11 @@ pub(crate) struct WatchArgs {
 
     #[command(flatten, next_help_heading = "What you know about the tools")]
     pub(crate) rules: RuleArgs,
+}
+
+/// Only an export can show the others.
+fn concern() -> impl TypedValueParser<Value = Concern> {
+    values::concern_among(|concern| {
+        !matches!(concern, Concern::Mismatch | Concern::OnlyInRecords | Concern::OnlyInExport)
+    })
 }

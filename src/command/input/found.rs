@@ -21,6 +21,8 @@ pub(crate) enum Item {
     Running(String, SystemTime),
     /// A tool span that was not asked for.
     SpanPassedOver,
+    /// Each `--span-field` that no tool span of a followed input has matched so far.
+    UnmatchedSpanFields(Vec<String>),
 }
 
 /// What was read, apart from the records.
@@ -53,6 +55,7 @@ pub(crate) struct Found {
     pub(super) reading: Reading,
     /// With `--spans`.
     converter: Option<Converter>,
+    has_tool_spans: bool,
     batch: Vec<Item>,
     /// Its input is still being written, and `watch` waits for each item.
     pub(super) is_followed: bool,
@@ -65,6 +68,7 @@ impl Found {
         Self {
             reading: Reading::default(),
             converter,
+            has_tool_spans: false,
             batch: Vec::new(),
             is_followed: false,
             hand_on,
@@ -108,7 +112,14 @@ impl Found {
                 self.push(Item::SpanPassedOver);
             }
             (Some(converter), true) => {
+                let unmatched = converter.unmatched_fields().count();
                 let record = converter.record(span);
+                let is_news =
+                    !self.has_tool_spans || converter.unmatched_fields().count() < unmatched;
+                self.has_tool_spans = true;
+                if is_news && self.is_followed {
+                    self.push(Item::UnmatchedSpanFields(self.unmatched_span_fields()));
+                }
                 self.call(record, false);
             }
             // It may lie between two spans of one call.
@@ -136,10 +147,14 @@ impl Found {
         }
     }
 
-    pub(crate) fn finish(mut self) -> Reading {
-        (self.hand_on)(self.batch);
+    fn unmatched_span_fields(&self) -> Vec<String> {
         let unmatched = self.converter.iter().flat_map(Converter::unmatched_fields);
-        self.reading.unmatched_span_fields = unmatched.map(ToString::to_string).collect();
+        unmatched.map(ToString::to_string).collect()
+    }
+
+    pub(crate) fn finish(mut self) -> Reading {
+        self.reading.unmatched_span_fields = self.unmatched_span_fields();
+        (self.hand_on)(self.batch);
         self.reading
     }
 }

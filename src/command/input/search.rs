@@ -2,7 +2,7 @@
 //!
 //! Text that bears a record's marks and gives no record is damage. All other text is skipped.
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Error, Result, bail, ensure};
 use foldhash::HashSet;
 
 use super::embedded::{self, Content};
@@ -113,6 +113,18 @@ impl<'a> Search<'a> {
         } else {
             self.skip_line();
         }
+    }
+
+    /// A line that must not be passed over ends a report. `watch` has other lines to follow, so
+    /// there it is damage.
+    pub(super) fn refuse(&mut self, why: Error, line: &[u8], number: u64) -> Result<()> {
+        if !self.found.is_followed || why.is::<std::io::Error>() {
+            return Err(why);
+        }
+        self.wrappings = 0;
+        self.records.clear();
+        self.damage(number, why, &String::from_utf8_lossy(line));
+        Ok(())
     }
 
     /// `beginning` is what is left of the record.

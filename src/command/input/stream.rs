@@ -30,11 +30,20 @@ pub(crate) fn read(name: &str, source: impl Read, found: &mut Found) -> Result<(
             if search.window_line(without_newline(&line), number)? {
                 return Ok(true);
             }
-            if is_unended_and_too_long(&line) {
+            let searched = if is_unended_and_too_long(&line) {
                 search.unreadable_line(&line, number, "is longer than 16 MiB");
-                pass_long_line(&mut lines, &mut line)?;
-            } else if let Some(line) = containers.unwrap(without_newline(&line))? {
-                search.line(&mut objects, &line, number)?;
+                pass_long_line(&mut lines, &mut line)
+            } else {
+                containers.unwrap(without_newline(&line)).and_then(|line| {
+                    line.map_or(Ok(()), |line| search.line(&mut objects, &line, number))
+                })
+            };
+            if let Err(error) = searched {
+                search.refuse(error, &line, number)?;
+                objects = Objects::default();
+                if !line.ends_with(b"\n") {
+                    lines.skip_until(b'\n')?;
+                }
             }
             anyhow::Ok(true)
         };

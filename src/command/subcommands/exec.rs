@@ -1,8 +1,8 @@
-//! Runs the command of `watch --exec`, on a thread of its own so that it holds up no alarm.
+//! Runs the command of `watch --exec`, on threads of its own so that it holds up no alarm.
 
 use std::collections::VecDeque;
 use std::io::{self, Write};
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
@@ -12,6 +12,11 @@ use anyhow::{Context, Result, bail, ensure};
 use crate::command::text::{count, note, span};
 
 const TIME_LIMIT: Duration = Duration::from_secs(30);
+const MOST_AT_ONCE: usize = 8;
+/// A retry starts only while fewer than this run, so that those that hang leave room for new findings.
+const MOST_BESIDE_A_RETRY: usize = 4;
+/// How often the commands that run are looked at.
+const TICK: Duration = Duration::from_millis(5);
 const FIRST_PAUSE: Duration = Duration::from_millis(500);
 const LONGEST_PAUSE: Duration = Duration::from_mins(1);
 /// While the input goes on, a finding is never given up.
@@ -45,70 +50,94 @@ impl Exec {
     }
 }
 
-struct Retry {
+struct Job {
     json: String,
-    tries: u32,
-    due: Instant,
+    failures: u32,
 }
 
 /// A finding whose command failed waits its turn again, and holds up no other.
 fn run_each(command: &str, findings: &Receiver<String>) -> u64 {
-    let (mut retries, mut given_up) = (VecDeque::<Retry>::new(), 0);
+    let (mut new, mut retries) = (VecDeque::new(), VecDeque::<(Instant, Job)>::new());
+    let mut running = Vec::<(Job, Result<Run>)>::new();
+    let (mut has_ended, mut given_up) = (false, 0);
     loop {
-        let pause = retries
-            .front()
-            .map_or(LONGEST_PAUSE, |next| next.due.saturating_duration_since(Instant::now()));
-        let (json, tries) = match findings.recv_timeout(pause) {
-            Ok(json) => (json, 0),
-            Err(why) => match (retries.pop_front(), why) {
-                (None, RecvTimeoutError::Timeout) => continue,
-                (None, RecvTimeoutError::Disconnected) => return given_up,
-                (Some(retry), RecvTimeoutError::Disconnected)
-                    if retry.tries >= TRIES_AT_THE_END =>
-                {
-                    given_up += 1;
-                    continue;
+        let is_idle = new.is_empty() && retries.is_empty() && running.is_empty();
+        match findings.recv_timeout(if is_idle { LONGEST_PAUSE } else { TICK }) {
+            Ok(json) => new.push_back(Job { json, failures: 0 }),
+            Err(RecvTimeoutError::Timeout) => {}
+            Err(RecvTimeoutError::Disconnected) if is_idle => return given_up,
+            Err(RecvTimeoutError::Disconnected) => {
+                has_ended = true;
+                std::thread::sleep(TICK);
+            }
+        }
+        for (mut job, run) in std::mem::take(&mut running) {
+            match run.and_then(Run::if_still_running) {
+                Ok(None) => {}
+                Ok(Some(run)) => running.push((job, Ok(run))),
+                Err(error) => {
+                    let pause = FIRST_PAUSE.saturating_mul(2u32.saturating_pow(job.failures));
+                    let pause = pause.min(LONGEST_PAUSE);
+                    note(&format!("--exec failed ({error:#}); trying again in {}", span(pause)));
+                    job.failures += 1;
+                    let due = Instant::now() + pause;
+                    retries.insert(retries.partition_point(|(other, _)| *other <= due), (due, job));
                 }
-                (Some(retry), _) => {
-                    std::thread::sleep(retry.due.saturating_duration_since(Instant::now()));
-                    (retry.json, retry.tries)
-                }
-            },
-        };
-        if let Err(error) = run(command, &json) {
-            let pause = FIRST_PAUSE.saturating_mul(2u32.saturating_pow(tries)).min(LONGEST_PAUSE);
-            note(&format!("--exec failed ({error:#}); trying again in {}", span(pause)));
-            let due = Instant::now() + pause;
-            retries.insert(
-                retries.partition_point(|other| other.due <= due),
-                Retry { json, tries: tries + 1, due },
-            );
+            }
+        }
+        if has_ended {
+            let waiting = retries.len();
+            retries.retain(|(_, job)| job.failures < TRIES_AT_THE_END);
+            given_up += (waiting - retries.len()) as u64;
+        }
+        while running.len() < MOST_AT_ONCE {
+            let may_retry = running.len() < MOST_BESIDE_A_RETRY;
+            let mut retry = || retries.pop_front_if(|(due, _)| may_retry && *due <= Instant::now());
+            let Some(job) = new.pop_front().or_else(|| retry().map(|(_, job)| job)) else { break };
+            let run = Run::start(command, &job.json);
+            running.push((job, run));
         }
     }
 }
 
-fn run(command: &str, json: &str) -> Result<()> {
-    let [shell, flag] = if cfg!(windows) { ["cmd", "/C"] } else { ["/bin/sh", "-c"] };
-    // What it prints must not get among the findings.
-    let child = Command::new(shell)
-        .args([flag, command])
-        .stdin(Stdio::piped())
-        .stdout(io::stderr())
-        .spawn();
-    let mut child = child.context("cannot start a shell")?;
-    if let Some(mut stdin) = child.stdin.take() {
-        // It may never read its input, which is its own affair.
-        let json = json.to_owned();
-        std::thread::spawn(move || stdin.write_all(json.as_bytes()));
-    }
-    let began = Instant::now();
-    while began.elapsed() < TIME_LIMIT {
-        if let Some(status) = child.try_wait()? {
-            ensure!(status.success(), "{status}");
-            return Ok(());
+struct Run {
+    shell: Child,
+    began: Instant,
+}
+
+impl Run {
+    fn start(command: &str, json: &str) -> Result<Self> {
+        let [shell, flag] = if cfg!(windows) { ["cmd", "/C"] } else { ["/bin/sh", "-c"] };
+        let mut shell = Command::new(shell);
+        // What it prints must not get among the findings.
+        shell.args([flag, command]).stdin(Stdio::piped()).stdout(io::stderr());
+        #[cfg(unix)]
+        std::os::unix::process::CommandExt::process_group(&mut shell, 0);
+        let mut shell = shell.spawn().context("cannot start a shell")?;
+        if let Some(mut stdin) = shell.stdin.take() {
+            // It may never read its input, which is its own affair.
+            let json = json.to_owned();
+            std::thread::spawn(move || stdin.write_all(json.as_bytes()));
         }
-        std::thread::sleep((began.elapsed() / 10).max(Duration::from_millis(1)));
+        Ok(Self { shell, began: Instant::now() })
     }
-    child.kill().and_then(|()| child.wait())?;
-    bail!("it took more than {}", span(TIME_LIMIT))
+
+    /// `None` once it has succeeded.
+    fn if_still_running(mut self) -> Result<Option<Self>> {
+        if let Some(status) = self.shell.try_wait()? {
+            ensure!(status.success(), "{status}");
+            return Ok(None);
+        }
+        if self.began.elapsed() < TIME_LIMIT {
+            return Ok(Some(self));
+        }
+        // A child that lived on would page beside the retry.
+        #[cfg(unix)]
+        // SAFETY: it takes no pointer. The shell has not been waited for, so its id is still its group's.
+        unsafe {
+            libc::killpg(self.shell.id().cast_signed(), libc::SIGKILL);
+        }
+        self.shell.kill().and_then(|()| self.shell.wait())?;
+        bail!("it took more than {}", span(TIME_LIMIT))
+    }
 }

@@ -10,6 +10,7 @@ mod show;
 mod span_notes;
 mod verify;
 mod watch;
+mod watch_notes;
 
 use anyhow::{Result, bail};
 use clap::CommandFactory;

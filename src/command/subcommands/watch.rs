@@ -1,11 +1,12 @@
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
 use super::exec::Exec;
+use super::watch_notes::Notes;
 use super::{Status, ask};
 use crate::Error;
 use crate::command::args::WatchArgs;
@@ -13,6 +14,7 @@ use crate::command::input::{Event, Item, Logs, Settings};
 use crate::command::render;
 use crate::command::text::{list, note, span};
 use crate::live::{Alarm, ResolutionFile, Watch};
+use crate::verdict::Damage;
 
 /// How long records are gathered before they are judged.
 const ROUND: Duration = Duration::from_millis(100);
@@ -46,7 +48,7 @@ pub(super) fn run(args: WatchArgs) -> Result<Status> {
     assumptions.iter().for_each(|assumption| note(&format!("assuming that {assumption}")));
 
     let mut raiser = Raiser { json: args.json, exec: args.exec.map(Exec::start), raised: 0 };
-    let followed = follow(logs, &events, watch, &mut raiser);
+    let followed = follow(&paths, args.wait, logs, &events, watch, &mut raiser);
     raiser.exec.map_or(Ok(()), Exec::finish)?;
     match followed {
         Err(error)
@@ -61,14 +63,17 @@ pub(super) fn run(args: WatchArgs) -> Result<Status> {
     }
 }
 
-/// Returns when every input has ended, which only pipes and archives do, or when one has failed.
+/// Returns when every input has ended, which only pipes and archives do, or when one that was
+/// named in `paths` has failed.
 fn follow(
+    paths: &[PathBuf],
+    wait: Duration,
     logs: Logs,
     events: &Receiver<Event>,
     mut watch: Watch,
     raiser: &mut Raiser,
 ) -> Result<()> {
-    let (mut behind, mut has_records, mut has_told_of_spans) = (logs.behind, false, false);
+    let (mut behind, mut has_records, mut notes) = (logs.behind, false, Notes::default());
     let mut logs = Some(logs).filter(|logs| !logs.is_fixed());
     let mut round_ends = Instant::now() + ROUND;
     let ended = loop {
@@ -78,13 +83,11 @@ fn follow(
                 watch.add(record);
             }
             Ok(Event::Item(Item::Damage(damage))) => watch.add_damage(damage),
+            Ok(Event::Item(Item::SpanPassedOver)) => notes.span_passed_over(),
+            Ok(Event::Item(Item::UnmatchedSpanFields(fields))) => notes.unmatched_fields(fields),
             Ok(Event::CaughtUp) => behind = behind.saturating_sub(1),
-            Ok(Event::Item(Item::SpanPassedOver))
-                if !std::mem::replace(&mut has_told_of_spans, true) =>
-            {
-                note("passing over other libraries' tool spans; --spans takes them");
-            }
-            Ok(Event::Failed(error)) => break Err(error),
+            Ok(Event::Failed(path, error)) if paths.contains(&path) => break Err(error),
+            Ok(Event::Failed(path, error)) => add_unreadable(&mut watch, &path, &error),
             Ok(Event::Item(_)) | Err(RecvTimeoutError::Timeout) => {}
             Err(RecvTimeoutError::Disconnected) => {
                 break has_records
@@ -96,12 +99,23 @@ fn follow(
             // A file that is read only in part would show attempts as missing.
             if behind == 0 {
                 raiser.raise(watch.poll())?;
-                logs.iter_mut().for_each(Logs::look_for_more);
+                notes.tell(&watch, wait);
+                for (path, error) in logs.iter_mut().flat_map(Logs::look_for_more) {
+                    add_unreadable(&mut watch, &path, &error);
+                }
             }
             round_ends = Instant::now() + ROUND;
         }
     };
-    raiser.raise(watch.finish()).and(ended)
+    let raised = raiser.raise(watch.round(Duration::ZERO));
+    notes.tell_the_rest(&watch);
+    raised.and(ended)
+}
+
+fn add_unreadable(watch: &mut Watch, log: &Path, error: &anyhow::Error) {
+    let why = format!("some records are not being watched: {error:#}");
+    note(&why);
+    watch.add_damage(Damage::new(log.display().to_string(), 1, why));
 }
 
 struct Raiser {

@@ -14,7 +14,7 @@ use std::time::Duration;
 
 pub use alarm::Alarm;
 
-use self::sentry::Sentry;
+use self::sentry::{Sentry, Unwatched};
 use super::ResolutionFile;
 use super::resolution_file::Followed;
 use crate::journal::Entry;
@@ -79,8 +79,8 @@ impl Watch {
         self
     }
 
-    /// Sets how long a lone doubt, an open call or a gap waits before it is raised. A retry or the
-    /// call's end often settles it.
+    /// Sets how long an open call, a gap, [`Concern::Unknown`], [`Concern::Never`] or
+    /// [`Concern::MissingAttempts`] waits before it is raised. A retry or the call's end often settles it.
     #[must_use]
     pub fn with_wait(mut self, wait: Duration) -> Self {
         self.sentry.wait = wait;
@@ -137,7 +137,13 @@ impl Watch {
         self.round(Duration::ZERO)
     }
 
-    fn round(&mut self, wait: Duration) -> Vec<Result<Alarm, Error>> {
+    #[cfg_attr(not(feature = "cli"), allow(dead_code))]
+    pub(crate) fn unwatched(&self) -> &Unwatched {
+        &self.sentry.unwatched
+    }
+
+    /// Reads what is new, and raises what has stood for `wait`.
+    pub(crate) fn round(&mut self, wait: Duration) -> Vec<Result<Alarm, Error>> {
         let mut errors = Vec::new();
         let mut has_new_resolutions = false;
         for file in &mut self.resolutions {

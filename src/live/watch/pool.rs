@@ -27,6 +27,8 @@ pub(super) struct Pool {
     records: HashMap<Number, Held>,
     by_link: BTreeSet<(u64, Number)>,
     by_time: BTreeSet<(i64, Number)>,
+    /// Those that have left `by_time` for being older than the window, and are not yet removed.
+    overdue: BTreeSet<(i64, Number)>,
     count: Number,
     /// Until a span has come, the records of one trace do not bear on each other.
     has_spans: bool,
@@ -81,6 +83,25 @@ impl Pool {
         self.linked(link).next()
     }
 
+    /// The number of the latest record.
+    pub(super) fn count(&self) -> Number {
+        self.count
+    }
+
+    pub(super) fn iter(&self) -> impl Iterator<Item = (Number, &Held)> {
+        self.records.iter().map(|(&number, held)| (number, held))
+    }
+
+    pub(super) fn has_spans(&self) -> bool {
+        self.has_spans
+    }
+
+    pub(super) fn has_a_span_in_the_trace_of(&self, links: Links) -> bool {
+        let [trace, _] = links.spans;
+        let mut in_trace = trace.into_iter().flat_map(|trace| self.linked(trace).rev());
+        in_trace.any(|number| self.get(number).is_some_and(|held| held.record.is_from_span()))
+    }
+
     /// These records, and all that their actions cannot be judged without.
     pub(super) fn with_their_actions(
         &self,
@@ -112,10 +133,20 @@ impl Pool {
         links.into_iter().flat_map(others).collect()
     }
 
-    /// Takes out the actions that have no record from `time` on. An action goes whole or not at all,
-    /// since the rest of one would seem to have missing attempts.
-    pub(super) fn remove_before(&mut self, time: i64, mut removed: impl FnMut(Number, &Held)) {
-        while let Some(&(_, oldest)) = self.by_time.first().filter(|(oldest, _)| *oldest < time) {
+    /// Takes out the actions that have no record from `time` on, oldest first, until only `spared`
+    /// older records are left. An action goes whole or not at all, since the rest of one would seem to
+    /// have missing attempts.
+    pub(super) fn remove_before(
+        &mut self,
+        time: i64,
+        spared: usize,
+        mut removed: impl FnMut(Number, &Held),
+    ) {
+        while self.by_time.first().is_some_and(|(oldest, _)| *oldest < time) {
+            self.overdue.extend(self.by_time.pop_first());
+        }
+        while let Some(&(_, oldest)) = self.overdue.first().filter(|_| self.overdue.len() > spared)
+        {
             let action = self.with_their_actions([oldest]);
             let latest = action
                 .iter()
@@ -124,7 +155,9 @@ impl Pool {
                 .unwrap_or(i64::MIN);
             for number in action {
                 let Some(mut held) = self.records.remove(&number) else { continue };
-                self.by_time.remove(&(held.time, number));
+                if !self.overdue.remove(&(held.time, number)) {
+                    self.by_time.remove(&(held.time, number));
+                }
                 if latest < time {
                     held.own_links().for_each(|link| _ = self.by_link.remove(&(link, number)));
                     removed(number, &held);

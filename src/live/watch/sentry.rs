@@ -13,13 +13,32 @@ use crate::Record;
 use crate::journal::files::in_flight::{self, CallKey};
 use crate::record::Micros;
 use crate::verdict::links::Links;
-use crate::verdict::{Action, Concern, Damage, Ledger, Report, Resolution, Rules, Subject};
+use crate::verdict::{
+    Action, Concern, Damage, Ledger, Report, Resolution, Rules, Subject, Warning,
+};
+
+/// Until the next round, this many records older than the window are kept. Inputs are read one
+/// after another, so the later calls of their actions may be about to come.
+const MOST_OVERDUE: usize = 50_000;
+
+/// What an action that is a finding is known by.
+type Name = u64;
+
+/// What a watch could not judge. The command says so.
+#[derive(Default)]
+pub(crate) struct Unwatched {
+    /// How many records left the window before they were judged, or while their finding waited.
+    pub(crate) too_old: u64,
+    /// Some span's call has no key or arguments, even after the wait for its other spans.
+    pub(crate) has_unidentified_spans: bool,
+}
 
 pub(super) struct Sentry {
     pub(super) rules: Rules,
     pub(super) concerns: Vec<Concern>,
     pub(super) wait: Duration,
     pub(super) window: Duration,
+    pub(super) unwatched: Unwatched,
     pool: Pool,
     holes: Holes,
     /// The latest time of any record, in microseconds. The window ends there.
@@ -28,18 +47,21 @@ pub(super) struct Sentry {
     changed: BTreeSet<Number>,
     /// Open calls that have not waited long enough to be judged.
     opening: BTreeMap<CallKey, (Record, Instant)>,
-    /// The actions that are findings, by what their records share.
-    findings: HashMap<u64, Standing>,
-    /// Those of them that wait, in the order in which they began to.
+    /// The latest record that has been judged.
+    judged: Number,
+    findings: HashMap<Name, Standing>,
+    /// One record of each finding.
+    finding_of: HashMap<Number, Name>,
+    /// The records to judge again after the wait, in the order in which they began to wait.
     waiting: VecDeque<(Instant, Number)>,
     damage: Vec<Damage>,
-    resolutions: Vec<Resolution>,
+    resolutions: BTreeSet<Resolution>,
 }
 
+#[derive(Clone, Copy, Default)]
 struct Standing {
-    /// One of its records.
-    record: Number,
-    since: Instant,
+    /// Since when it has been worse than was told.
+    waits_since: Option<Instant>,
     /// The worst that has been said of it: a concern, and how often it surely happened.
     told: Option<(Concern, u64)>,
 }
@@ -55,15 +77,18 @@ impl Sentry {
                 .collect(),
             wait,
             window,
+            unwatched: Unwatched::default(),
             pool: Pool::default(),
             holes: Holes::default(),
             latest: i64::MIN,
             changed: BTreeSet::new(),
             opening: BTreeMap::new(),
+            judged: 0,
             findings: HashMap::default(),
+            finding_of: HashMap::default(),
             waiting: VecDeque::new(),
             damage: Vec::new(),
-            resolutions: Vec::new(),
+            resolutions: BTreeSet::new(),
         }
     }
 
@@ -96,9 +121,15 @@ impl Sentry {
         self.damage.push(damage);
     }
 
-    pub(super) fn set_resolutions(&mut self, resolutions: Vec<Resolution>) {
+    /// A resolution can open a finding as well as close one. Those with no key are rare, and have all
+    /// actions with no key judged again.
+    pub(super) fn set_resolutions(&mut self, resolutions: BTreeSet<Resolution>) {
+        let keys: HashSet<_> =
+            resolutions.symmetric_difference(&self.resolutions).map(Resolution::key).collect();
+        let named =
+            self.pool.iter().filter(|(_, held)| keys.contains(&held.record.idempotency_key()));
+        self.changed.extend(named.map(|(number, _)| number));
         self.resolutions = resolutions;
-        self.changed.extend(self.findings.values().map(|standing| standing.record));
     }
 
     /// What has become news since the last time. A doubt has to have stood for `wait`.
@@ -106,12 +137,16 @@ impl Sentry {
         let long_open: Vec<_> =
             self.opening.extract_if(.., |_, (_, since)| since.elapsed() >= wait).collect();
         long_open.into_iter().for_each(|(_, (record, _))| self.hold(record, true));
+        self.forget_all_but(0);
+        let mut waited = HashSet::default();
         while let Some((_, record)) =
             self.waiting.pop_front_if(|(since, _)| since.elapsed() >= wait)
         {
-            self.changed.insert(record);
+            waited.insert(record);
         }
-        let mut alarms = self.of_actions(wait);
+        self.changed.extend(&waited);
+        let mut alarms = self.of_actions(wait, &waited);
+        self.judged = self.pool.count();
         alarms.extend(self.of_gaps_and_damage(wait));
         self.holes.remove_before(self.window_start());
         alarms
@@ -122,9 +157,18 @@ impl Sentry {
         self.latest = self.latest.max(time);
         self.holes.fill(&record, time);
         self.changed.insert(self.pool.add(Held { record, is_open, links, time }));
-        self.pool.remove_before(self.window_start(), |number, held| {
+        self.forget_all_but(MOST_OVERDUE);
+    }
+
+    /// Forgets the actions that have left the window, but for so many of their records.
+    fn forget_all_but(&mut self, spared: usize) {
+        self.pool.remove_before(self.window_start(), spared, |number, held| {
             self.changed.remove(&number);
-            self.findings.remove(&name(number, held));
+            let finding =
+                self.finding_of.remove(&number).and_then(|name| self.findings.remove(&name));
+            let was_waiting = finding.is_some_and(|finding| finding.waits_since.is_some());
+            let is_a_call = held.record.tool().is_some() || !held.record.is_from_span();
+            self.unwatched.too_old += u64::from(is_a_call && (number > self.judged || was_waiting));
         });
     }
 
@@ -149,7 +193,7 @@ impl Sentry {
         Some(report.finding(subject, |concern| self.concerns.contains(&concern))?.concern)
     }
 
-    fn of_actions(&mut self, wait: Duration) -> Vec<Alarm> {
+    fn of_actions(&mut self, wait: Duration, waited: &HashSet<Number>) -> Vec<Alarm> {
         if self.changed.is_empty() {
             return Vec::new();
         }
@@ -166,16 +210,22 @@ impl Sentry {
             self.pool.get(number).is_some_and(|held| !held.record.is_from_span())
         });
 
+        // Not the mere look-alikes, which were judged without their own.
+        let earlier: HashMap<_, _> =
+            changed.iter().filter_map(|record| self.finding_of.remove_entry(record)).collect();
         let (mut alarms, mut standing) = (Vec::new(), HashSet::default());
         for (at, action) in report.actions().enumerate() {
+            if action.rests_on_spans() {
+                self.note_if_unidentified(action, wait, waited);
+            }
             let Some(concern) = self.concern_of(&report, Subject::Action(action)) else { continue };
-            let record =
-                numbers.get(action.place_in_ledger()).copied().or_else(|| self.span_of(action));
-            let Some((record, name)) =
-                record.and_then(|record| Some((record, self.name_of(record)?)))
-            else {
+            let Some((record, name)) = self.first_record_and_name(action, &numbers) else {
                 continue;
             };
+            // A span's call gets another name when the span around it brings its arguments.
+            let before = earlier.get(&record).and_then(|name| self.findings.get(name)).copied();
+            self.findings.entry(name).or_insert(before.unwrap_or_default());
+            self.finding_of.insert(record, name);
             standing.insert(name);
             if self.is_news(name, record, action, concern, wait) {
                 alarms.push(Alarm {
@@ -185,51 +235,91 @@ impl Sentry {
                 });
             }
         }
-        // Not the mere look-alikes, which were judged without their own.
-        for record in changed {
-            self.name_of(record)
-                .filter(|name| !standing.contains(name))
-                .and_then(|name| self.findings.remove(&name));
+        for name in earlier.values().filter(|name| !standing.contains(name)) {
+            self.findings.remove(name);
         }
         alarms
     }
 
-    fn span_of(&self, action: Action<'_>) -> Option<Number> {
-        let record = action.recorded_calls().next()?.record()?;
-        self.pool.first_with(Links::of(&record, &self.rules).id?)
+    /// `records` are those that the ledger was given, spans apart.
+    fn first_record_and_name(
+        &self,
+        action: Action<'_>,
+        records: &[Number],
+    ) -> Option<(Number, Name)> {
+        if let Some(&number) = records.get(action.place_in_ledger()) {
+            let held = self.pool.get(number)?;
+            return Some((number, name(number, &held.record, held.links)));
+        }
+        // As it was judged, a span has what the spans around it know, whichever of them came first.
+        let span = action.recorded_calls().next()?.record()?;
+        let links = Links::of(&span, &self.rules);
+        let number = self.pool.first_with(links.id?)?;
+        Some((number, name(number, &span, links)))
     }
 
-    fn name_of(&self, record: Number) -> Option<u64> {
-        self.pool.get(record).map(|held| name(record, held))
+    /// The span around it may yet bring its arguments, so it waits as a doubt does.
+    fn note_if_unidentified(
+        &mut self,
+        action: Action<'_>,
+        wait: Duration,
+        waited: &HashSet<Number>,
+    ) {
+        if !self.unwatched.has_unidentified_spans
+            && action.warnings().any(|warning| warning == Warning::Unidentified)
+            && let Some((span, _)) = self.first_record_and_name(action, &[])
+        {
+            if wait.is_zero() || waited.contains(&span) {
+                self.unwatched.has_unidentified_spans = true;
+            } else {
+                self.waiting.push_back((Instant::now(), span));
+            }
+        }
     }
 
     fn is_news(
         &mut self,
-        name: u64,
+        name: Name,
         record: Number,
         action: Action<'_>,
         concern: Concern,
         wait: Duration,
     ) -> bool {
-        // A retry often settles a lone doubt or a refusal. An open call has done its waiting.
-        let may_settle =
-            matches!(concern, Concern::Unknown | Concern::Never | Concern::MissingAttempts);
-        let has_to_wait = may_settle && !action.recorded_calls().any(|call| call.is_open());
-        let standing = self.findings.entry(name).or_insert_with(|| {
-            let since = Instant::now();
-            self.waiting.push_back((since, record));
-            Standing { record, since, told: None }
-        });
+        let has_to_wait = !wait.is_zero() && self.may_settle(action, concern);
+        let standing = self.findings.entry(name).or_default();
         let times = action.at_least().max(1);
         let is_worse = standing.told.is_none_or(|(worst, most)| concern < worst || times > most);
-        let is_news = is_worse && !(has_to_wait && standing.since.elapsed() < wait);
-        if is_news {
-            standing.told =
-                Some(standing.told.map_or((concern, times), |(worst, most)| {
-                    (worst.min(concern), most.max(times))
-                }));
+        if is_worse && has_to_wait {
+            let since = standing.waits_since.get_or_insert_with(|| {
+                let now = Instant::now();
+                self.waiting.push_back((now, record));
+                now
+            });
+            if since.elapsed() < wait {
+                return false;
+            }
         }
-        is_news
+        let (worst, most) = standing.told.unwrap_or((concern, times));
+        *standing =
+            Standing { waits_since: None, told: Some((worst.min(concern), most.max(times))) };
+        is_worse
+    }
+
+    /// Whether what is about to come often shows that it is no finding.
+    fn may_settle(&self, action: Action<'_>, concern: Concern) -> bool {
+        // An open call has done its waiting.
+        if action.recorded_calls().any(|call| call.is_open()) {
+            return false;
+        }
+        // Two spans of one call look like two calls until the span between them has come.
+        let lies_among_spans = || {
+            let mut records = action.recorded_calls().filter_map(|call| call.record());
+            records
+                .any(|record| self.pool.has_a_span_in_the_trace_of(Links::of(&record, &self.rules)))
+        };
+        // A retry often settles a lone doubt or a refusal.
+        matches!(concern, Concern::Unknown | Concern::Never | Concern::MissingAttempts)
+            || self.pool.has_spans() && action.external_ids().len() < 2 && lies_among_spans()
     }
 
     fn of_gaps_and_damage(&mut self, wait: Duration) -> Vec<Alarm> {
@@ -255,7 +345,7 @@ impl Sentry {
 }
 
 /// What stays the same as an action gains records.
-fn name(number: Number, held: &Held) -> u64 {
-    let started_at = held.record.started_at.map_or(0, Micros::get).cast_unsigned();
-    held.links.action.or(held.links.id.map(|id| id ^ started_at)).unwrap_or(number)
+fn name(number: Number, record: &Record, links: Links) -> Name {
+    let started_at = record.started_at.map_or(0, Micros::get).cast_unsigned();
+    links.action.or(links.id.map(|id| id ^ started_at)).unwrap_or(number)
 }
