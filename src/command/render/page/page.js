@@ -54,7 +54,7 @@ document.addEventListener("DOMContentLoaded", () => {
   function update() {
     const [text, tool, kind] = [controls.search.value.trim(), controls.tool.value, controls.kind.value];
     const chosen = cards.filter((card) => (!tool || card.tool === tool) && (!kind || card.kinds.includes(kind)));
-    const found = text ? chosen.filter(searchFor(text, cards)) : chosen;
+    const found = text ? chosen.filter(searchFor(text, chosen)) : chosen;
     const matching = linked ? cards.filter((card) => card.element.id === linked) : found;
     const [isMatching, shown] = [new Set(matching), new Set(matching.slice(0, limit))];
     for (const card of cards) {

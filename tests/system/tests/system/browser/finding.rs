@@ -78,6 +78,15 @@ fn filters_are_exact_and_count_as_the_tiles_do() {
 }
 
 #[test]
+fn a_whole_value_that_a_filter_hides_does_not_hide_the_parts_that_it_leaves() {
+    let mail = json!({"tool": "mail", "arguments": {"account": "ACC-10"}});
+    let (browser, case) =
+        (Browser::start(), Case::new(&(lines([call("m", "sent", mail)]) + NIGHT)));
+    browser.open(&format!("{}#tool=mail&search=ACC-1", case.page("report log")));
+    assert_eq!(browser.titles(), ["mail  m"]);
+}
+
+#[test]
 fn a_link_opens_its_finding_and_a_search_outlives_reloading_and_going_back() {
     let (browser, case) = (Browser::start(), Case::new(NIGHT));
     browser.open(&case.page("report log"));
