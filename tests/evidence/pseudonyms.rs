@@ -240,3 +240,21 @@ fn a_short_value_changes_no_name() {
         (&json!(7), &json!({"read_only": true}))
     );
 }
+
+#[test]
+fn a_mismatch_with_a_pseudonym_says_what_it_cannot_know() {
+    let log = mail(under(0), "a", 1, json!({"email": "Ann@Example.com"}));
+    let folder = folder(log).with("export.csv", "id,to\nm-a,ann@example.com\n");
+    let ran = folder.run("reconcile --against export.csv --compare email=to --pseudonym-key first");
+    assert!(ran.stdout.contains("they may differ only in letter case"), "{ran:?}");
+}
+
+#[test]
+fn candidates_are_found_by_a_pseudonym_under_its_key() {
+    let log = mail(under(0), "a", 1, json!({"email": ANN})).replace("m-a", "");
+    let folder = folder(log.replace("sent", "timeout").replace("acted", "unknown"))
+        .with("export.csv", "id,to\nm0,ANN@example.com\nm1,bo@example.com\n");
+    let compare = "reconcile --against export.csv --id-column id --compare email=to --json";
+    let ran = folder.run(&format!("{compare} --pseudonym-key first"));
+    assert_eq!(ran.json()["actions"][0]["candidates"], json!(["m0"]));
+}

@@ -2,6 +2,7 @@
 
 use super::advice;
 use super::phrase::Phrase;
+use crate::Pseudonyms;
 use crate::command::answer::Answer;
 use crate::command::text::{clock, count};
 use crate::verdict::{Absence, Action, Concern, IdStatus, ReconciledId, Subject};
@@ -149,6 +150,9 @@ fn story_of_id(id: &ReconciledId) -> Phrase {
             exported => story.values(exported, 5),
         };
         story = story.words(" in the export");
+        if Pseudonyms::key_id_in(&difference.recorded).is_some() {
+            story = story.words(" (behind the pseudonym they may differ only in letter case, spaces or a date's form)");
+        }
     }
     story
 }

@@ -2,6 +2,7 @@
 //!
 //! They are for a person to choose from, and never change a bound.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::time::SystemTime;
 
@@ -10,9 +11,9 @@ use foldhash::HashMap;
 use super::Export;
 use super::moment::Moment;
 use super::objects::Object;
-use super::values::{agree, normal_form};
-use crate::Effect;
+use super::values::{agree, agree_with_pseudonym, normal_form, recordable_forms};
 use crate::verdict::{Action, Call};
+use crate::{Effect, Pseudonyms};
 
 /// More than these are no help to anyone.
 const MOST: usize = 100;
@@ -21,6 +22,7 @@ pub(super) struct Candidates<'a> {
     export: &'a Export,
     /// The first compared field that is no time, by whose value the objects are found.
     index_field: Option<usize>,
+    /// By a value's normal form, and by its pseudonyms.
     by_value: HashMap<String, Timed<'a>>,
     all: Timed<'a>,
 }
@@ -44,8 +46,15 @@ impl<'a> Candidates<'a> {
         let mut by_value = HashMap::<_, Timed<'a>>::default();
         if let Some(field) = index_field {
             for &(time, object) in &all {
-                let value = object.rows().map(|row| normal_form(row.value(field), 0)).collect();
-                by_value.entry(value).or_default().push((time, object));
+                let value = object.rows().next().map_or("", |row| row.value(field));
+                let mut names = BTreeSet::from([normal_form(value, 0)]);
+                for key in &export.pseudonyms {
+                    let forms = recordable_forms(export.compared[field].1, std::iter::once(value));
+                    names.extend(forms.iter().flat_map(|form| key.of_typed(form)));
+                }
+                for name in names {
+                    by_value.entry(name).or_default().push((time, object));
+                }
             }
         }
         Self { export, index_field, by_value, all }
@@ -67,10 +76,11 @@ impl<'a> Candidates<'a> {
 
     fn of_call(&self, call: Call<'_>) -> Vec<&'a str> {
         let compared = &self.export.compared;
-        let values: Vec<_> = compared.iter().map(|(field, _)| call.value(field)).collect();
-        let indexed = self
-            .index_field
-            .and_then(|field| Some(normal_form(values[field].as_ref()?, compared[field].1)));
+        let values: Vec<_> = compared.iter().map(|(field, _)| self.value(call, field)).collect();
+        let indexed = self.index_field.and_then(|field| match values[field].as_ref()? {
+            (pseudonym, Some(_)) => Some(pseudonym.to_string()),
+            (value, None) => Some(normal_form(value, compared[field].1)),
+        });
         let alike = indexed
             .map_or(&self.all[..], |value| self.by_value.get(&value).map_or(&[], Vec::as_slice));
 
@@ -90,11 +100,25 @@ impl<'a> Candidates<'a> {
 
         let agrees = |object: &Object<'_>| {
             values.iter().zip(compared).enumerate().all(|(field, (value, (_, scale)))| {
-                value.as_ref().is_none_or(|value| {
-                    agree(value, *scale, object.rows().map(|row| row.value(field)))
-                })
+                let exported = object.rows().map(|row| row.value(field));
+                match value {
+                    Some((value, Some(key))) => agree_with_pseudonym(value, key, *scale, exported),
+                    Some((value, None)) => agree(value, *scale, exported),
+                    None => true,
+                }
             })
         };
         near.map(|(_, object)| *object).filter(agrees).take(MOST).map(|object| object.id).collect()
+    }
+
+    /// A recorded value that can be compared, with its key if it is a pseudonym.
+    fn value<'c>(
+        &self,
+        call: Call<'c>,
+        field: &str,
+    ) -> Option<(Cow<'c, str>, Option<&'a Pseudonyms>)> {
+        let value = call.value_or_pseudonym(field)?;
+        let key = self.export.pseudonyms.iter().find(|key| key.made(&value));
+        (key.is_some() || Pseudonyms::key_id_in(&value).is_none()).then_some((value, key))
     }
 }

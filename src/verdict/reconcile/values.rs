@@ -33,19 +33,27 @@ pub(super) fn agree_with_pseudonym<'a>(
     scale: i32,
     exported: impl Iterator<Item = &'a str> + Clone,
 ) -> bool {
-    let values = exported.clone().map(str::trim).filter(|value| !value.is_empty());
     let is_recorded = |form: &str| key.of_typed(form).iter().any(|made| made == pseudonym);
-    let Some(first) = values.clone().next() else { return is_recorded("") || is_recorded("null") };
+    let is_empty = exported.clone().all(|value| value.trim().is_empty());
+    recordable_forms(scale, exported.clone())
+        .iter()
+        .any(|form| is_recorded(form) && (is_empty || agree(form, scale, exported.clone())))
+}
+
+/// The ways in which a record is likely to have had what was exported.
+pub(super) fn recordable_forms<'a>(
+    scale: i32,
+    exported: impl Iterator<Item = &'a str> + Clone,
+) -> Vec<String> {
+    let values = exported.map(str::trim).filter(|value| !value.is_empty());
+    let Some(first) = values.clone().next() else { return vec![String::new(), "null".into()] };
     let sum = values.map(number).collect::<Option<Vec<_>>>().and_then(|parts| Decimal::sum(&parts));
     let numbers = number(first)
         .into_iter()
         .chain(sum)
         .map(|number| number.scaled(scale.saturating_neg()).to_string());
     let texts = [first.to_owned(), first.to_lowercase(), first.to_uppercase()];
-    texts
-        .into_iter()
-        .chain(numbers)
-        .any(|form| is_recorded(&form) && agree(&form, scale, exported.clone()))
+    texts.into_iter().chain(numbers).collect()
 }
 
 /// Equal for values that [`agree`], unless they are times, which can be more and less exact.
