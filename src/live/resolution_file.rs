@@ -98,9 +98,11 @@ impl ResolutionFile {
                 Err(error @ ParseResolutionError::NewerVersion(_)) => {
                     return Err(unreadable(&self.path, error));
                 }
-                Err(error) => contents.damage.push(
-                    Damage::new(self.path.display().to_string(), number, error).with_text(line),
-                ),
+                Err(error) => {
+                    let damage = Damage::new(self.path.display().to_string(), number, error);
+                    contents.damage.push(damage.with_text(line));
+                    contents.resolutions.extend(Resolution::standing_in_for(line));
+                }
             }
         }
         Ok(contents)

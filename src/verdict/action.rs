@@ -136,6 +136,20 @@ impl<'a> Action<'a> {
         self.ids_made_by_its_calls().chain(self.looked_up_ids().iter().map(String::as_str))
     }
 
+    /// The same, and those that an export showed.
+    pub(super) fn known_ids(self) -> impl Iterator<Item = &'a str> {
+        self.done_ids().chain(self.recovered_ids().iter().map(String::as_str))
+    }
+
+    /// The ids of the exported rows that it may have made, and that cannot be counted.
+    pub(crate) fn possible_rows(self) -> &'a [String] {
+        self.report.exported.get(&self.judged.start).map_or(&[], |exported| &exported.possible_rows)
+    }
+
+    pub(crate) fn is_contradicted(self) -> bool {
+        self.warnings().any(|warning| warning == Warning::Contradicted)
+    }
+
     pub(super) fn ids_made_by_its_calls(self) -> impl Iterator<Item = &'a str> {
         self.counted_calls().filter(|call| call.effect().is_done()).filter_map(Call::external_id)
     }
@@ -188,8 +202,8 @@ pub struct Call<'a> {
 }
 
 impl<'a> Call<'a> {
-    /// A name that stays the same wherever its record goes: its `record_id`, or a hash of the record
-    /// if it has none, and then `@` and its start. A resolution knows its calls by this.
+    /// A name that stays the same wherever its record goes: its `record_id`, `@` and its start.
+    /// A hash of the record stands for what it lacks. A resolution knows its calls by this.
     pub fn name(self) -> String {
         call_name(self.row, self.store)
     }

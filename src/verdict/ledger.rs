@@ -10,7 +10,7 @@ use super::fingerprint::{self, Fingerprint};
 use super::identity::{self, Identity};
 use super::kept::Kept;
 use super::nesting::Nesting;
-use super::resolution::Book;
+use super::resolution::{Book, NameParts};
 use super::rows::{Compact, Row, RowId, Store, Symbol, Text};
 use super::spans::Spans;
 use super::{Damage, Report, Resolution, Rules, copies, gaps, lookalikes};
@@ -35,6 +35,7 @@ pub struct Ledger {
     /// How many rows only stand in for damaged records.
     stand_ins: u64,
     resolutions: Vec<Resolution>,
+    name_parts: NameParts,
     running: HashMap<String, SystemTime>,
     /// By the names that the rules compare: whether any record has that argument.
     same_seen: Vec<bool>,
@@ -62,6 +63,7 @@ impl Ledger {
             damage: Vec::new(),
             stand_ins: 0,
             resolutions: Vec::new(),
+            name_parts: NameParts::default(),
             running: HashMap::default(),
             read_only: HashMap::default(),
             scratch: Vec::new(),
@@ -139,10 +141,12 @@ impl Ledger {
             identity::shared(&mut self.scratch, record, arguments.filter(|_| !hides_something));
         let id = record.record_id().map(|id| self.row_id(id)).unwrap_or_default();
         self.store.kept.write(&mut self.line, record);
+        let name_part = self.name_parts.of(record);
         let texts = [
             record.idempotency_key(),
             record.run_id(),
             record.external_id(),
+            name_part.as_deref(),
             Some(self.line.as_str()),
         ];
         let row = Row {
@@ -248,6 +252,7 @@ impl Ledger {
             start += members.len() as u32;
         }
         drop(action_of);
+        judge.contradict_shared_ids(&mut actions, &order, &mut book);
         actions.sort_unstable_by(|a, b| in_time(order[a.start as usize], order[b.start as usize]));
         let compared = |row: u32| {
             some_arguments.get(row as usize).copied().unwrap_or(rows[row as usize].arguments)

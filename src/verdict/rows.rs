@@ -84,6 +84,8 @@ pub(super) enum Text {
     Key,
     RunId,
     ExternalId,
+    /// Part of the name of a call that nothing else tells from others.
+    NamePart,
     /// What is [`Kept`] of the record.
     Line,
 }
@@ -93,7 +95,7 @@ pub(super) enum Text {
 #[repr(Rust, packed(4))]
 pub(super) struct Texts {
     start: usize,
-    lengths: [u32; 4],
+    lengths: [u32; 5],
 }
 
 pub(super) struct Store {
@@ -141,7 +143,7 @@ impl Store {
     }
 
     /// The texts come in the order of [`Text`].
-    pub(super) fn push(&mut self, texts: [Option<&str>; 4]) -> Texts {
+    pub(super) fn push(&mut self, texts: [Option<&str>; 5]) -> Texts {
         let start = self.text.len();
         let lengths = texts.map(|text| {
             let text = text.unwrap_or_default();

@@ -10,6 +10,7 @@ mod paging;
 mod real_exports;
 mod report;
 mod resolve;
+mod resolve_unseen;
 mod run;
 mod simulated;
 #[path = "../support/simulation.rs"]

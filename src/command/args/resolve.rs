@@ -9,6 +9,7 @@ use crate::verdict::Decision;
 
 #[derive(Args)]
 #[command(mut_arg("against", |against| against.required(false)))]
+#[command(mut_arg("complete", |complete| complete.hide(true)))]
 pub(crate) struct ResolveArgs {
     /// Log files or journal directories; none, or `-`, is standard input
     #[arg(value_name = "PATH")]
@@ -77,7 +78,7 @@ pub(crate) struct DecisionArgs {
     #[arg(long)]
     never: bool,
 
-    /// These ids were refunded, deleted or otherwise undone
+    /// These ids were refunded, deleted or otherwise undone; at most one may be left
     #[arg(long, value_name = "ID", num_args = 1..)]
     undone: Vec<String>,
 
@@ -101,4 +102,9 @@ impl DecisionArgs {
             Self { happened, .. } => Decision::Happened(trimmed(happened)),
         }
     }
+}
+
+/// Whether it may be a list of ids, or the placeholder in a suggested command.
+pub(crate) fn is_unlike_one_id(text: &str) -> bool {
+    text == "ID" || text.contains(|c: char| c == ',' || c.is_whitespace())
 }

@@ -55,7 +55,9 @@ pub(super) fn next_step(concern: Concern) -> &'static str {
         Concern::ArgumentsChanged => {
             "See which arguments the other system applied: a replay ignores the later ones."
         }
-        Concern::AtLeastOnce => "Look for a second one in the other system or its export.",
+        Concern::AtLeastOnce => {
+            "Look for a second one in the other system. If there is none, give the id of the first."
+        }
         Concern::Unknown => "Look for it in the other system or its export before trying again.",
         Concern::Gaps => {
             "Read more of that process's log; failing that, it was killed or the calls are still open."

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::words::Told;
 use crate::command::answer::Answer;
+use crate::command::args::is_unlike_one_id;
 use crate::command::text::{clock, list, shell_word, short, visible};
 use crate::verdict::{Decision, Report, Resolution, Subject};
 
@@ -49,7 +50,18 @@ pub(crate) fn resolved(
 ) -> io::Result<()> {
     let (title, file) =
         (short(&Told::new(None, subject).title, 300), visible(&file.display().to_string()));
-    writeln!(out, "{title}\n  {}\n  kept in {file}", line(resolution))
+    writeln!(out, "{title}\n  {}\n  kept in {file}", line(resolution))?;
+    if let (Subject::Action(action), Decision::Undone(ids)) = (subject, resolution.decision())
+        && let left @ 2.. = action.left_after_undoing(ids)
+    {
+        writeln!(out, "  {left} are not undone, so it still needs attention")?;
+    }
+    Ok(())
+}
+
+/// A value that begins with a hyphen would be taken for a flag.
+fn flag(name: &str, value: &str) -> String {
+    format!("--{name}{}{}", if value.starts_with('-') { '=' } else { ' ' }, shell_word(value))
 }
 
 /// How `resolve` is told which finding is meant.
@@ -57,21 +69,16 @@ pub(crate) fn flags_naming(subject: Subject<'_>) -> String {
     match subject {
         Subject::Action(action) => match (action.tool(), action.idempotency_key()) {
             (Some(tool), Some(key)) => {
-                format!("--tool {} --key {}", shell_word(tool), shell_word(key))
+                format!("{} {}", flag("tool", tool), flag("key", key))
             }
             _ => {
                 let first = action.recorded_calls().next().map(|call| call.name());
-                format!("--call {}", shell_word(&first.unwrap_or_default()))
+                flag("call", &first.unwrap_or_default())
             }
         },
-        Subject::Id(id) => format!("--id {}", shell_word(id.external_id())),
-        Subject::Gap(gap) => format!(
-            "--gap {}",
-            shell_word(&format!("{}-{}", gap.writer(), gap.sequences().start()))
-        ),
-        Subject::Damage(damage) => {
-            format!("--damage {}", shell_word(&format!("{}:{}", damage.file(), damage.line())))
-        }
+        Subject::Id(id) => flag("id", id.external_id()),
+        Subject::Gap(gap) => flag("gap", &format!("{}-{}", gap.writer(), gap.sequences().start())),
+        Subject::Damage(damage) => flag("damage", &format!("{}:{}", damage.file(), damage.line())),
     }
 }
 
@@ -80,7 +87,9 @@ pub(super) fn command(answer: &Answer, subject: Subject<'_>) -> String {
     let (decision, needs_export) = match subject {
         Subject::Action(action) => {
             let decision = match action.candidates() {
-                [only] => format!("--happened {}", shell_word(only)),
+                [only] => flag("happened", only),
+                _ if action.is_contradicted() => "(--happened ID | --reopen)".to_owned(),
+                _ if action.left_after_undoing(&[]) > 2 => "--undone ID ID".to_owned(),
                 _ if action.at_least() > 1 => "--undone ID".to_owned(),
                 [] if action.at_least() == 0 && action.at_most() > 0 => {
                     "(--happened ID | --never)".to_owned()
@@ -88,13 +97,18 @@ pub(super) fn command(answer: &Answer, subject: Subject<'_>) -> String {
                 _ if action.at_least() < action.at_most() => "--happened ID".to_owned(),
                 _ => "--accept".to_owned(),
             };
-            (decision, !action.recovered_ids().is_empty())
+            let needs_export = !action.recovered_ids().is_empty()
+                || !action.possible_rows().is_empty()
+                || action.candidates().iter().any(|id| is_unlike_one_id(id));
+            (decision, needs_export)
         }
         other => ("--accept".to_owned(), matches!(other, Subject::Id(_))),
     };
     let (inputs, export) =
         (answer.retyped.inputs.as_str(), if needs_export { &*answer.retyped.export } else { "" });
-    let tools = if matches!(subject, Subject::Id(_)) { &*answer.retyped.tools } else { "" };
+    let naming = flags_naming(subject);
+    let needs_tools = needs_export && !naming.starts_with("--tool");
+    let tools = if needs_tools { &*answer.retyped.tools } else { "" };
     let file = if answer.has_place_for_resolutions { "" } else { "--resolutions FILE" };
     let words = [
         "tool-audit resolve",
@@ -102,7 +116,7 @@ pub(super) fn command(answer: &Answer, subject: Subject<'_>) -> String {
         file,
         export,
         tools,
-        &flags_naming(subject),
+        &naming,
         &decision,
         "--by WHO --note WHY",
     ];

@@ -1,9 +1,9 @@
 use std::path::Path;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::{Status, ask, reconcile};
-use crate::command::args::{Question, ResolveArgs, Selection, SubjectArgs};
+use crate::command::args::{Question, ResolveArgs, Selection, SubjectArgs, is_unlike_one_id};
 use crate::command::input::Settings;
 use crate::command::render;
 use crate::command::text::list;
@@ -12,6 +12,10 @@ use crate::verdict::{Action, Damage, Gap, Ledger, Reconciliation, Report, Subjec
 
 pub(super) fn run(args: ResolveArgs) -> Result<Status> {
     let ResolveArgs { paths, subject, tool, decision, by, note, rules, export } = args;
+    ensure!(
+        !export.as_ref().is_some_and(|export| export.complete),
+        "leave out --complete: a resolution says what you found, and rests on no absence"
+    );
     let file = match Settings::read(&rules)?.resolutions {
         Some(path) => ResolutionFile::new(path),
         None => match paths.iter().filter(|path| path.is_dir()).collect::<Vec<_>>()[..] {
@@ -34,11 +38,25 @@ pub(super) fn run(args: ResolveArgs) -> Result<Status> {
     };
 
     let subject = find(&answer.report, &subject)?;
+    let decision = decision.decision();
+    decision.ids().iter().try_for_each(|id| check_is_one_id(&answer.report, id))?;
     let resolution =
-        answer.report.resolve(subject, decision.decision(), &by, &note).context("not resolved")?;
+        answer.report.resolve(subject, decision, &by, &note).context("not resolved")?;
     file.append(&resolution)?;
     render::to_stdout(|out| render::resolved(out, subject, &resolution, file.path()))?;
     Ok(Status::Clear)
+}
+
+/// Taken for one id, `a,b` would make a duplicate `once`.
+fn check_is_one_id(report: &Report, id: &str) -> Result<()> {
+    let mut exported = report.reconciliations().iter().flat_map(Reconciliation::ids);
+    ensure!(
+        !is_unlike_one_id(id)
+            || report.actions().any(|action| action.external_ids().contains(&id))
+            || exported.any(|known| known.external_id() == id),
+        "{id:?} does not look like one id: give each as a word of its own, or give --against an export that has this one"
+    );
+    Ok(())
 }
 
 fn find<'a>(report: &'a Report, named: &SubjectArgs) -> Result<Subject<'a>> {

@@ -16,10 +16,10 @@ use crate::verdict::{Action, Call};
 pub(super) struct Evidence {
     /// The ids that it made, where no record was sure of that.
     pub(super) ids: BTreeSet<String>,
-    /// Objects that may each be one more thing that it did.
-    pub(super) uncounted_rows: u64,
-    /// Objects of its own whose status says that they failed, as a refused call's would.
-    pub(super) failed_rows: u64,
+    /// The ids of objects that may each be one more thing that it did.
+    pub(super) uncounted_rows: Vec<String>,
+    /// And of those of its own whose status says that they failed, as a refused call's would.
+    pub(super) failed_rows: Vec<String>,
     /// A row that no record explains holds its key somewhere.
     pub(super) is_mentioned: bool,
     pub(super) lacks_recorded_id: bool,
@@ -168,9 +168,17 @@ fn reconciled(
     status: IdStatus,
     action: Option<Action<'_>>,
     differences: Vec<Difference>,
+    export: &Export,
 ) -> ReconciledId {
     let key = action.and_then(Action::idempotency_key).or_else(|| object.keys().min());
-    let parts = [Some(object.id), action.and_then(Action::tool), key, object.failure()];
+    let mut values = String::new();
+    if status == IdStatus::OnlyInExport {
+        for (index, (field, _)) in export.compared.iter().enumerate() {
+            object.rows().for_each(|row| values.extend([field, "=", row.value(index), "\0"]));
+        }
+    }
+    let parts =
+        [Some(object.id), action.and_then(Action::tool), key, object.failure(), Some(&values)];
     ReconciledId::new(parts, status, differences)
 }
 
@@ -189,20 +197,20 @@ impl<'a> Join<'a> {
         self.by_key.get(key).cloned().unwrap_or_default()
     }
 
-    fn doubt_other_letter_cases(&mut self, key: &str, failure: Option<&str>) {
+    fn doubt_other_letter_cases(&mut self, key: &str, id: &str, failure: Option<&str>) {
         if self.named_by(key).is_empty() {
             let alike = self.by_lower_key.get(&key.to_lowercase()).cloned().unwrap_or_default();
-            alike.into_iter().for_each(|action| self.doubt(action, failure));
+            alike.into_iter().for_each(|action| self.doubt(action, id, failure));
         }
     }
 
     fn place_row_with_no_id(&mut self, row: Row<'_>) {
-        self.doubt_other_letter_cases(row.key(), row.failure());
+        self.doubt_other_letter_cases(row.key(), "", row.failure());
         let named = self.named_by(row.key());
         if named.is_empty() && self.export.spans(row) {
             self.count_as_no_action_s(!row.key().is_empty());
         }
-        named.into_iter().for_each(|action| self.doubt(action, row.failure()));
+        named.into_iter().for_each(|action| self.doubt(action, "", row.failure()));
     }
 
     fn count_as_no_action_s(&mut self, has_key: bool) {
@@ -213,18 +221,18 @@ impl<'a> Join<'a> {
         }
     }
 
-    fn doubt(&mut self, action: usize, failure: Option<&str>) {
+    fn doubt(&mut self, action: usize, id: &str, failure: Option<&str>) {
         if failure.is_some_and(status::says_never_done) {
-            self.of(action).failed_rows += 1;
+            self.of(action).failed_rows.push(id.to_owned());
         } else {
-            self.of(action).uncounted_rows += 1;
+            self.of(action).uncounted_rows.push(id.to_owned());
         }
     }
 
     /// The action made this object, unless its status casts doubt on that.
     fn credit(&mut self, action: usize, object: Object<'_>) {
         match object.failure() {
-            Some(failure) => self.doubt(action, Some(failure)),
+            Some(failure) => self.doubt(action, object.id, Some(failure)),
             None => _ = self.of(action).ids.insert(object.id.to_owned()),
         }
     }
@@ -237,7 +245,7 @@ impl<'a> Join<'a> {
         for key in keys {
             let named = self.named_by(key);
             if object.maker().is_none() {
-                self.doubt_other_letter_cases(key, object.failure());
+                self.doubt_other_letter_cases(key, object.id, object.failure());
             }
             // Two tools may share a key, and then only a record can say whose the row is.
             let own = named
@@ -247,7 +255,9 @@ impl<'a> Join<'a> {
             first = first.or(own).or(named.first().copied());
             match own {
                 Some(action) => self.credit(action, object),
-                None => named.into_iter().for_each(|action| self.doubt(action, object.failure())),
+                None => named
+                    .into_iter()
+                    .for_each(|action| self.doubt(action, object.id, object.failure())),
             }
         }
         first
@@ -263,8 +273,9 @@ impl<'a> Join<'a> {
             claims.for_each(|claim| self.of(claim.action).lacks_recorded_id = true);
             let is_expected =
                 maker?.effect.is_done() && action?.overlaps(self.export.since, self.export.until);
-            return is_expected
-                .then(|| reconciled(object, IdStatus::OnlyInRecords, action, Vec::new()));
+            return is_expected.then(|| {
+                reconciled(object, IdStatus::OnlyInRecords, action, Vec::new(), self.export)
+            });
         }
 
         let is_in_time = object.rows().any(|row| self.export.spans(row));
@@ -298,7 +309,7 @@ impl<'a> Join<'a> {
                 return None;
             }
         };
-        Some(reconciled(object, status, action, differences))
+        Some(reconciled(object, status, action, differences, self.export))
     }
 
     /// What it means for the calls that named this id and were not sure of it, that it is there.
@@ -309,7 +320,9 @@ impl<'a> Join<'a> {
             match recorded.effect {
                 _ if last == Some(recorded.action) => continue,
                 Effect::Unknown => self.credit(recorded.action, object),
-                Effect::None if is_only_refused => self.doubt(recorded.action, object.failure()),
+                Effect::None if is_only_refused => {
+                    self.doubt(recorded.action, object.id, object.failure())
+                }
                 Effect::None => continue,
                 Effect::Acted | Effect::Replayed => {}
             }

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use foldhash::HashMap;
+
 use super::candidates::Candidates;
 use super::join::{Evidence, Joined};
 use super::mentions::Mentions;
@@ -94,16 +96,25 @@ fn narrow_one(
     let ids = (recorded.len() + exported.len()) as u64;
     let at_least = action.at_least().max(ids);
 
-    // A call that the other system considered and refused accounts for a failed row.
-    let was_turned_down = |call: &Call<'_>| {
-        call.effect() == Effect::None && call.outcome().is_some_and(status::says_never_done)
-    };
-    let refused = action.recorded_calls().filter(was_turned_down).count() as u64;
-    // Whoever looked the calls up has seen the rows that cannot be counted.
-    let was_looked_up = action.resolved().is_some_and(|resolved| resolved.looked_up.is_some());
-    let uncounted = found.uncounted_rows + found.failed_rows.saturating_sub(refused);
-    let possible = if was_looked_up { ids } else { ids + uncounted };
+    let resolved = action.resolved();
+    let looked_up = resolved.filter(|resolved| resolved.looked_up.is_some());
+    let seen = looked_up.map_or(&[][..], |resolved| &resolved.looked_up_rows);
+    let possible = ids + unseen_rows(action, &found, &recorded, seen);
     let mut at_most = action.at_most().max(at_least).max(possible);
+
+    let closed_on = resolved.and_then(|resolved| resolved.closed_on.as_ref());
+    let has_unseen_rows = closed_on.is_some_and(|then| {
+        let made = then.made.iter().map(String::as_str).collect();
+        unseen_rows(action, &found, &made, &then.rows) > 0
+    });
+    // Its look-alikes have been cleared, in the belief that it made nothing else.
+    let is_not_all_undone = action.judged.is_undone
+        && at_least < 2
+        && closed_on.is_some_and(|then| exported.iter().any(|id| !then.made.contains(id)));
+    let rows = found.uncounted_rows.iter().chain(&found.failed_rows).chain(action.possible_rows());
+    let mut possible_rows: Vec<_> =
+        rows.filter(|id| !recorded.contains(id.as_str())).cloned().collect();
+    possible_rows.sort_unstable();
 
     let has_key = action.idempotency_key().is_some();
     let has_unplaced_rows = joined.unplaced > 0 || (!has_key && joined.foreign > 0);
@@ -115,18 +126,48 @@ fn narrow_one(
     if absence == Some(Absence::Proven) {
         at_most = at_least;
     }
+    let earlier = action.report.exported.get(&action.judged.start);
     Narrowed {
         start: action.judged.start,
         at_least,
         at_most,
         is_only_in_records,
-        contradicts_resolution: was_looked_up && at_least > action.at_most(),
+        contradicts_resolution: is_not_all_undone
+            || (looked_up.is_some() && at_least > action.at_most()),
         exported: Exported {
             ids: exported.into_iter().cloned().collect(),
+            possible_rows,
+            has_unseen_rows: has_unseen_rows
+                || earlier.is_some_and(|earlier| earlier.has_unseen_rows),
             candidates: Vec::new(),
             absence: absence
                 .filter(|&absence| absence == Absence::Proven || at_least < at_most)
                 .or(action.absence()),
         },
     }
+}
+
+/// How many rows may each be one more thing that it did, apart from those `counted` or `seen`.
+fn unseen_rows(
+    action: Action<'_>,
+    found: &Evidence,
+    counted: &BTreeSet<&str>,
+    seen: &[String],
+) -> u64 {
+    // Rows with no id are told apart only by their number.
+    let mut unused = HashMap::<&str, u64>::default();
+    seen.iter().for_each(|id| *unused.entry(id).or_default() += 1);
+    let mut is_unseen = |id: &&String| {
+        let left = unused.get_mut(id.as_str()).filter(|left| **left > 0);
+        left.map(|left| *left -= 1).is_none() && !counted.contains(id.as_str())
+    };
+    let uncounted = found.uncounted_rows.iter().filter(&mut is_unseen).count();
+    let failed = found.failed_rows.iter().filter(&mut is_unseen).count();
+
+    // A call that the other system considered and refused accounts for a failed row.
+    let was_turned_down = |call: &Call<'_>| {
+        call.effect() == Effect::None && call.outcome().is_some_and(status::says_never_done)
+    };
+    let refused = action.recorded_calls().filter(was_turned_down).count();
+    (uncounted + failed.min(found.failed_rows.len().saturating_sub(refused))) as u64
 }

@@ -29,7 +29,7 @@ impl Absence {
             Self::TooEarly
         } else if export.until.is_some() && (last_effect.is_none() || last_effect > export.until) {
             Self::TooRecent
-        } else if found.is_mentioned || found.uncounted_rows + found.failed_rows > 0 {
+        } else if found.is_mentioned || found.uncounted_rows.len() + found.failed_rows.len() > 0 {
             Self::PossibleRow
         } else if has_unplaced_rows {
             Self::UnplacedRows

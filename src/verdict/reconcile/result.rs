@@ -57,6 +57,10 @@ impl Reconciliation {
 pub(in crate::verdict) struct Exported {
     /// The ids that it made, where no record was sure of that. Sorted.
     pub(in crate::verdict) ids: Vec<String>,
+    /// The ids of the rows that it may have made, and that cannot be counted. Sorted.
+    pub(in crate::verdict) possible_rows: Vec<String>,
+    /// One of those was not there when the action was undone or accepted.
+    pub(in crate::verdict) has_unseen_rows: bool,
     pub(in crate::verdict) candidates: Vec<String>,
     pub(in crate::verdict) absence: Option<Absence>,
 }
@@ -64,17 +68,17 @@ pub(in crate::verdict) struct Exported {
 /// One id of the other system.
 #[derive(Clone)]
 pub struct ReconciledId {
-    /// The id, the tool, the key and the failure, one after another. An export has millions of ids.
+    /// Its parts, one after another. An export has millions of ids.
     text: Box<str>,
-    ends: [u32; 3],
+    ends: [u32; 4],
     status: IdStatus,
     differences: Box<[Difference]>,
 }
 
 impl ReconciledId {
-    /// `parts` are the id, the tool, the key and the failure.
+    /// `parts` are the id, the tool, the key, the failure and the unrecorded values.
     pub(super) fn new(
-        parts: [Option<&str>; 4],
+        parts: [Option<&str>; 5],
         status: IdStatus,
         differences: Vec<Difference>,
     ) -> Self {
@@ -82,15 +86,15 @@ impl ReconciledId {
         let end = |count: usize| parts[..count].iter().map(|part| part.len()).sum::<usize>() as u32;
         Self {
             text: parts.concat().into(),
-            ends: [1, 2, 3].map(end),
+            ends: [1, 2, 3, 4].map(end),
             status,
             differences: differences.into(),
         }
     }
 
     fn part(&self, index: usize) -> Option<&str> {
-        let [id, tool, key] = self.ends.map(|end| end as usize);
-        let edges = [0, id, tool, key, self.text.len()];
+        let [id, tool, key, failure] = self.ends.map(|end| end as usize);
+        let edges = [0, id, tool, key, failure, self.text.len()];
         self.text.get(edges[index]..edges[index + 1]).filter(|part| !part.is_empty())
     }
 
@@ -117,6 +121,11 @@ impl ReconciledId {
     /// Its [status in the export](super::ExportRow::with_status), if that says failed, void or the like.
     pub fn failure(&self) -> Option<&str> {
         self.part(3)
+    }
+
+    /// Each compared value as `field=value`, if no record accounts for the id.
+    pub(in crate::verdict) fn unrecorded_values(&self) -> impl Iterator<Item = &str> {
+        self.part(4).unwrap_or_default().split_terminator('\0')
     }
 
     /// The compared values that differ. A recovered id can have some, too.

@@ -1,9 +1,11 @@
 //! Which resolutions are about what, and which of them still count.
 
+use std::collections::BTreeSet;
+
 use foldhash::HashMap;
 
-use super::Resolution;
-use super::target::{Target, call_name};
+use super::target::{Known, Target};
+use super::{Resolution, call_name};
 use crate::verdict::rows::{Row, Store, Text};
 
 #[derive(Default)]
@@ -23,9 +25,15 @@ pub(in crate::verdict) struct Resolved {
     pub(super) lines: Vec<usize>,
     /// The calls that were looked up, and the ids that they were found to have made.
     pub(in crate::verdict) looked_up: Option<(Vec<u32>, Vec<String>)>,
+    /// The exported rows that were seen when they were looked up.
+    pub(in crate::verdict) looked_up_rows: Vec<String>,
+    /// Look-ups that did not see each other disagree.
+    pub(super) is_disputed: bool,
     pub(in crate::verdict) undone: Vec<String>,
-    /// It needs no attention while it is not known to have happened more often than this.
-    pub(in crate::verdict) closed_up_to: Option<u64>,
+    /// What was known when it was undone or accepted, unless a call has been made since. The undone
+    /// ids are among those made.
+    pub(in crate::verdict) closed_on: Option<Known>,
+    pub(super) is_accepted: bool,
     /// What the records alone say.
     pub(in crate::verdict) unresolved_bounds: (u64, u64),
 }
@@ -81,10 +89,10 @@ impl Book {
 
         let mut resolved = Resolved::default();
         for resolution in lines.iter().map(|&index| &self.all[index]) {
-            let Target::Action { calls, at_most, .. } = &resolution.target else { continue };
+            let Target::Action { calls, known, .. } = &resolution.target else { continue };
             let (decision, mut seen) = (&resolution.decision, seen_by(calls));
             seen.sort_unstable();
-            resolved.closed_up_to = None;
+            resolved.closed_on = None;
             if decision.closes() {
                 resolved.undone.extend_from_slice(decision.ids());
                 resolved.undone.sort_unstable();
@@ -92,17 +100,36 @@ impl Book {
                 let is_covered = |row: &u32| {
                     rows[*row as usize].answers_a_claim || seen.binary_search(row).is_ok()
                 };
-                // To undo some is to say that there was one more, which only an export may have shown.
-                let most = (*at_most).max(resolved.undone.len() as u64 + 1);
-                let most = if decision.ids().is_empty() { *at_most } else { most };
-                resolved.closed_up_to = members.iter().all(is_covered).then_some(most);
+                let made = [&known.made[..], &resolved.undone].concat();
+                resolved.closed_on =
+                    members.iter().all(is_covered).then(|| Known { made, ..known.clone() });
+                resolved.is_accepted = decision.ids().is_empty();
             } else if decision.narrows() {
                 resolved.looked_up = Some((seen, decision.ids().to_vec()));
+                resolved.looked_up_rows.clone_from(&known.rows);
             } else {
                 resolved = Resolved::default();
             }
         }
-        Some(Resolved { lines, ..resolved })
+        Some(Resolved { is_disputed: self.is_disputed(&lines), lines, ..resolved })
+    }
+
+    /// Only a line that has seen a look-up corrects it. Between others, the clock must not choose.
+    fn is_disputed(&self, lines: &[usize]) -> bool {
+        let lines = lines.iter().map(|&index| &self.all[index]);
+        let corrections = lines.clone().filter(|line| !line.decision.closes());
+        let corrected: BTreeSet<_> = corrections.flat_map(|line| &line.follows).collect();
+        let standing =
+            lines.filter(|line| line.decision.narrows() && !corrected.contains(&line.at));
+        let mut answers = standing.map(|line| line.decision.ids().iter().collect::<BTreeSet<_>>());
+        answers.next().is_some_and(|first| answers.any(|other| other != first))
+    }
+
+    /// How many resolutions are about an action that is not among the records.
+    pub(super) fn unmatched(&self) -> usize {
+        let matched: BTreeSet<_> = self.actions.values().flat_map(|one| &one.lines).collect();
+        let of_actions = self.all.iter().filter(|one| matches!(one.target, Target::Action { .. }));
+        of_actions.count() - matched.len()
     }
 
     fn lines_about(&self, members: &[u32], rows: &[Row], store: &Store) -> Option<Vec<usize>> {

@@ -44,6 +44,9 @@ pub(super) fn check(
         !decision.ids().is_empty() && decision.ids().iter().all(|id| !id.trim().is_empty());
     require(has_ids || !takes_ids, "it has to name the other system's id")?;
     match (subject, decision) {
+        (Subject::Action(action), _) if decision.closes() && action.is_contradicted() => {
+            require(false, "its resolution is contradicted: first say what happened, or reopen it")
+        }
         (_, Decision::Accept) => Ok(()),
         (_, Decision::Reopen) => {
             require(!report.resolutions_of(subject).is_empty(), "it has no resolution to take back")
@@ -85,7 +88,7 @@ fn check_narrowing(
         .chain(action.recovered_ids().iter().map(String::as_str))
         .collect();
     let (at_least, at_most) = action.unresolved_bounds();
-    let at_most = at_most.max(made.len() as u64);
+    let at_most = at_most.max((made.len() + action.possible_rows().len()) as u64);
     if ids.is_empty() {
         let shown = made.iter().map(|id| format!(" {id}")).collect::<String>();
         return require(

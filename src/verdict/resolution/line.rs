@@ -5,8 +5,9 @@ use std::str::FromStr;
 
 use serde_json::{Value, json};
 
-use super::target::Target;
+use super::target::{Known, Target};
 use super::{Decision, Resolution};
+use crate::json::Scanner;
 use crate::record::Micros;
 
 const MARK: &str = "tool_audit_resolution";
@@ -40,9 +41,12 @@ impl std::error::Error for ParseResolutionError {}
 impl fmt::Display for Resolution {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (kind, target) = match &self.target {
-            Target::Action { tool, key, calls, at_most } => (
+            Target::Action { tool, key, calls, known: Known { at_least, made, rows } } => (
                 "action",
-                json!({"tool": tool, "idempotency_key": key, "calls": calls, "at_most": at_most}),
+                json!({
+                    "tool": tool, "idempotency_key": key, "calls": calls,
+                    "at_least": at_least, "made": made, "rows": rows,
+                }),
             ),
             Target::Id { id, finding } => ("id", json!({"id": id, "finding": finding})),
             Target::Gap { writer, first, last } => {
@@ -52,11 +56,38 @@ impl fmt::Display for Resolution {
                 ("damage", json!({"file": file, "line": line, "sha256": sha256}))
             }
         };
-        let mut at = String::new();
-        self.at.write(&mut at);
+        let time = |at: &Micros| {
+            let mut text = String::new();
+            at.write(&mut text);
+            Value::String(text)
+        };
+        let (at, follows) = (time(&self.at), self.follows.iter().map(time).collect::<Value>());
         let (by, note, ids) = (json!(self.by), json!(self.note), json!(self.decision.ids()));
-        write!(f, r#"{{"{MARK}":{VERSION},"at":"{at}","by":{by},"note":{note},"#)?;
-        write!(f, r#""decision":"{}","ids":{ids},"{kind}":{target}}}"#, self.decision.as_str())
+        // The subject comes early, so that a line that breaks off most likely still shows it.
+        write!(f, r#"{{"{MARK}":{VERSION},"at":{at},"{kind}":{target},"#)?;
+        write!(f, r#""decision":"{}","ids":{ids},"#, self.decision.as_str())?;
+        write!(f, r#""by":{by},"note":{note},"follows":{follows}}}"#)
+    }
+}
+
+impl Resolution {
+    /// A damaged line may have corrected the earlier ones. So if it still shows its time and
+    /// subject, it takes them back.
+    pub(crate) fn standing_in_for(damaged: &str) -> Option<Self> {
+        let mut json = json!({});
+        // The scan fails where the text breaks off, having passed the members before that.
+        let _ = Scanner::new(damaged).object(|scanner, name| {
+            json[&*name.text()] = serde_json::from_str(scanner.value()?).ok()?;
+            Some(())
+        });
+        Some(Self {
+            at: Micros::parse(json["at"].as_str()?)?,
+            by: "a damaged line".to_owned(),
+            note: "it may have corrected them".to_owned(),
+            decision: Decision::Reopen,
+            target: target(&json)?,
+            follows: Vec::new(),
+        })
     }
 }
 
@@ -75,6 +106,7 @@ impl FromStr for Resolution {
 
 fn resolution(json: &Value) -> Option<Resolution> {
     let ids = || texts(&json["ids"]).filter(|ids| !ids.is_empty());
+    let follows = texts(&json["follows"])?;
     Some(Resolution {
         at: Micros::parse(json["at"].as_str()?)?,
         by: text(&json["by"])?,
@@ -88,6 +120,7 @@ fn resolution(json: &Value) -> Option<Resolution> {
             _ => return None,
         },
         target: target(json)?,
+        follows: follows.iter().map(|at| Micros::parse(at)).collect::<Option<_>>()?,
     })
 }
 
@@ -97,10 +130,14 @@ fn target(json: &Value) -> Option<Target> {
             tool: text(&action["tool"])?,
             key: text(&action["idempotency_key"]),
             calls: texts(&action["calls"])?,
-            at_most: action["at_most"].as_u64()?,
+            known: Known {
+                at_least: action["at_least"].as_u64()?,
+                made: texts(&action["made"])?,
+                rows: texts(&action["rows"])?,
+            },
         }
     } else if let Some(id) = json.get("id") {
-        Target::Id { id: text(&id["id"])?, finding: text(&id["finding"])? }
+        Target::Id { id: text(&id["id"])?, finding: texts(&id["finding"])? }
     } else if let Some(gap) = json.get("gap") {
         Target::Gap {
             writer: text(&gap["writer"])?,

@@ -1,11 +1,12 @@
 //! Makes a resolution.
 
+use std::collections::BTreeSet;
 use std::time::SystemTime;
 
-use super::target::{Target, finding_of};
+use super::target::{Known, Target, finding_of};
 use super::{Decision, Resolution, ResolveError, check};
 use crate::record::Micros;
-use crate::verdict::{Report, Subject};
+use crate::verdict::{Action, Report, Subject};
 
 impl Report {
     /// Makes a resolution about one of this report's subjects. The report itself stays as it is.
@@ -32,14 +33,19 @@ impl Report {
     pub fn resolve(
         &self,
         subject: Subject<'_>,
-        decision: Decision,
+        mut decision: Decision,
         by: &str,
         note: &str,
     ) -> Result<Resolution, ResolveError> {
         check::check(self, subject, &decision, by, note)?;
+        // Whoever reads it later may not have the export that showed these.
+        if let (Subject::Action(action), Decision::Happened(ids)) = (subject, &mut decision) {
+            let unnamed = action.recovered_ids().iter().filter(|id| !ids.contains(id));
+            ids.extend(unnamed.cloned().collect::<Vec<_>>());
+        }
+        let follows: Vec<_> = self.resolutions_of(subject).iter().map(|one| one.at).collect();
         // It has to stand after the earlier ones, whatever the clocks of those who made them.
-        let after_last =
-            self.resolutions_of(subject).last().and_then(|last| Micros::new(last.at.get() + 1));
+        let after_last = follows.last().and_then(|last| Micros::new(last.get() + 1));
         let at = Micros::from_system_time(SystemTime::now()).max(after_last);
         Ok(Resolution {
             at: at.ok_or_else(|| ResolveError::new("the clock is far from right"))?,
@@ -47,7 +53,19 @@ impl Report {
             note: note.trim().to_owned(),
             decision,
             target: Target::of(subject),
+            follows,
         })
+    }
+}
+
+impl Known {
+    fn of(action: Action<'_>) -> Self {
+        let made: BTreeSet<_> = action.known_ids().map(str::to_owned).collect();
+        Self {
+            at_least: action.at_least(),
+            made: made.into_iter().collect(),
+            rows: action.possible_rows().to_vec(),
+        }
     }
 }
 
@@ -58,7 +76,7 @@ impl Target {
                 tool: action.tool().unwrap_or_default().to_owned(),
                 key: action.idempotency_key().map(str::to_owned),
                 calls: action.recorded_calls().map(|call| call.name()).collect(),
-                at_most: action.at_most(),
+                known: Known::of(action),
             },
             Subject::Id(id) => {
                 Self::Id { id: id.external_id().to_owned(), finding: finding_of(id) }

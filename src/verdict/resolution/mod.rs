@@ -2,9 +2,11 @@
 
 mod book;
 mod check;
+mod contradict;
 mod line;
 mod lookup;
 mod make;
+mod name;
 mod narrow;
 mod target;
 
@@ -13,7 +15,7 @@ use std::time::SystemTime;
 pub(super) use book::{Book, Resolved};
 pub use check::ResolveError;
 pub use line::ParseResolutionError;
-pub(super) use target::call_name;
+pub(super) use name::{NameParts, call_name};
 
 use self::target::Target;
 use crate::record::Micros;
@@ -27,7 +29,7 @@ pub enum Decision {
     /// The calls did nothing. It narrows the bounds.
     Never,
     /// These ids were refunded, deleted or otherwise undone. The verdict stays, and needs no more
-    /// attention.
+    /// attention once at most one is left.
     Undone(Vec<String>),
     /// It is as it is. The verdict stays, and needs no more attention.
     Accept,
@@ -66,7 +68,7 @@ impl Decision {
 
 /// A [`Decision`] about one finding, with who made it, when and why.
 ///
-/// It covers only the calls that it saw. [`Report::resolve`](super::Report::resolve) makes one, and
+/// It covers only the calls, ids and rows that it saw. [`Report::resolve`](super::Report::resolve) makes one, and
 /// [`Ledger::add_resolution`](super::Ledger::add_resolution) takes it into account.
 /// [`Display`](std::fmt::Display) gives its line of JSON, and [`FromStr`](std::str::FromStr) reads one.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -77,6 +79,8 @@ pub struct Resolution {
     note: String,
     decision: Decision,
     target: Target,
+    /// When the earlier ones that it saw were made. A merge can bring in others.
+    follows: Vec<Micros>,
 }
 
 impl Resolution {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::Resolved;
-use crate::verdict::Warning;
+use super::contradict::contradict;
 use crate::verdict::bounds::{Judge, Judged};
 
 impl Judge<'_> {
@@ -22,6 +22,9 @@ impl Judge<'_> {
         }
         resolved.unresolved_bounds = (judged.at_least, judged.at_most);
 
+        if resolved.is_disputed {
+            contradict(judged, resolved);
+        }
         if let Some((seen, ids)) = &resolved.looked_up {
             let (seen, later): (Vec<_>, Vec<_>) =
                 calls.iter().partition(|row| seen.binary_search(row).is_ok());
@@ -31,12 +34,15 @@ impl Judge<'_> {
                 (judged.at_least, judged.at_most) = (at_least, at_most);
                 self.trust_key(judged, members);
             } else {
-                judged.warnings.raise_if(Warning::Contradicted, true);
-                resolved.looked_up = None;
+                contradict(judged, resolved);
             }
         }
-        judged.is_undone =
-            resolved.closed_up_to.is_some() && resolved.undone.len() as u64 >= judged.at_most;
+        judged.is_undone = resolved.closed_on.as_ref().is_some_and(|known| {
+            let looked_up = resolved.looked_up.iter().flat_map(|(_, ids)| ids);
+            let mut made = known.made.iter().chain(looked_up);
+            made.all(|id| resolved.undone.contains(id))
+                && resolved.undone.len() as u64 >= judged.at_most
+        });
     }
 
     /// The bounds if the `seen` calls made `ids` and what they recorded, and nothing else.

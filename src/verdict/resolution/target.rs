@@ -1,8 +1,6 @@
 //! What a resolution is about, and how that looked when it was made.
 
-use crate::privacy::sha256_hex;
-use crate::record::Micros;
-use crate::verdict::rows::{Row, Store, Text};
+use super::name::short_hash;
 use crate::verdict::{Concern, ReconciledId};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -12,11 +10,11 @@ pub(super) enum Target {
         tool: String,
         key: Option<String>,
         calls: Vec<String>,
-        at_most: u64,
+        known: Known,
     },
     Id {
         id: String,
-        finding: String,
+        finding: Vec<String>,
     },
     Gap {
         writer: String,
@@ -31,37 +29,22 @@ pub(super) enum Target {
     },
 }
 
-/// What is wrong with an id. If that changes, it is another finding.
-pub(super) fn finding_of(id: &ReconciledId) -> String {
-    let differences =
-        id.differences().iter().map(|one| format!(" {}={}", one.field, one.exported.join("+")));
-    std::iter::once(id.concern().map_or("", Concern::as_str).to_owned())
-        .chain(differences)
-        .collect()
+/// What the records and the exports showed of an action.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(in crate::verdict) struct Known {
+    pub(super) at_least: u64,
+    /// The ids that it surely made.
+    pub(in crate::verdict) made: Vec<String>,
+    /// The ids of the exported rows that it may have made. A row with no id has the empty one.
+    pub(in crate::verdict) rows: Vec<String>,
 }
 
-/// Resolutions store this, so it can never change. The start tells forked workers' calls apart.
-pub(in crate::verdict) fn call_name(row: &Row, store: &Store) -> String {
-    let mut name = match (store.symbol(row.id.writer), row.id.sequence) {
-        (Some(writer), Some(sequence)) => format!("{writer}-{sequence}"),
-        (Some(whole), None) => whole.to_owned(),
-        (None, _) => {
-            let attempt = row.attempt.get().map(|attempt| attempt.to_string());
-            let own =
-                [Text::Key, Text::RunId, Text::ExternalId].map(|which| store.text(row, which));
-            let shared = [row.tool, row.node, row.outcome].map(|symbol| store.symbol(symbol));
-            let all: Vec<_> = own
-                .into_iter()
-                .chain(shared)
-                .chain([attempt.as_deref()])
-                .map(Option::unwrap_or_default)
-                .collect();
-            sha256_hex(&all.join("\n"))[..16].to_owned()
-        }
-    };
-    if let Some(start) = row.started_at.get().and_then(Micros::new) {
-        name.push('@');
-        start.write(&mut name);
-    }
-    name
+/// What is wrong with an id: its concern, then a hash of each exported value that is in question.
+/// The values may be personal, so they are not stored.
+pub(super) fn finding_of(id: &ReconciledId) -> Vec<String> {
+    let differing =
+        id.differences().iter().map(|one| format!("{}={}", one.field, one.exported.join("+")));
+    let values = differing.chain(id.unrecorded_values().map(str::to_owned));
+    let concern = id.concern().map_or("", Concern::as_str).to_owned();
+    std::iter::once(concern).chain(values.map(|value| short_hash(&value))).collect()
 }

@@ -1,0 +1,61 @@
+//! Sets aside a look-up that cannot be right.
+
+use std::collections::BTreeSet;
+
+use foldhash::HashMap;
+
+use super::{Book, Resolved};
+use crate::verdict::Warning;
+use crate::verdict::bounds::{Judge, Judged};
+
+/// Goes back to what the records alone say.
+pub(super) fn contradict(judged: &mut Judged, resolved: &mut Resolved) {
+    (judged.at_least, judged.at_most) = resolved.unresolved_bounds;
+    judged.warnings.raise_if(Warning::Contradicted, true);
+    judged.is_undone = false;
+    (resolved.looked_up, resolved.closed_on) = (None, None);
+}
+
+impl Judge<'_> {
+    /// A look-up is wrong if it gives an action an id that another of its tool has.
+    pub(in crate::verdict) fn contradict_shared_ids(
+        &self,
+        actions: &mut [Judged],
+        order: &[u32],
+        book: &mut Book,
+    ) {
+        let tool = |start: u32| self.row(order[start as usize]).tool;
+        // By tool and id, the actions that were found to have made it.
+        let mut owners = HashMap::<_, BTreeSet<u32>>::default();
+        for (&start, resolved) in &book.actions {
+            for id in resolved.looked_up.iter().flat_map(|(_, ids)| ids) {
+                owners.entry((tool(start), id.as_str())).or_default().insert(start);
+            }
+        }
+        if owners.is_empty() {
+            return;
+        }
+        let mut recorded = BTreeSet::new();
+        for judged in &*actions {
+            let calls = judged.members(order).chunks(1);
+            let calls = calls.filter(|call| !self.row(call[0]).answers_a_claim);
+            for id in calls.flat_map(|call| self.done_ids(call)) {
+                if let Some(owners) = owners.get_mut(&(tool(judged.start), id)) {
+                    owners.insert(judged.start);
+                    recorded.insert((judged.start, id));
+                }
+            }
+        }
+        let shared = owners.iter().filter(|(_, owners)| owners.len() > 1);
+        let wrong: BTreeSet<_> = shared
+            .flat_map(|(&(_, id), owners)| owners.iter().map(move |&start| (start, id)))
+            .filter(|owned| !recorded.contains(owned))
+            .map(|(start, _)| start)
+            .collect();
+        for judged in actions.iter_mut().filter(|judged| wrong.contains(&judged.start)) {
+            if let Some(resolved) = book.actions.get_mut(&judged.start) {
+                contradict(judged, resolved);
+            }
+        }
+    }
+}
