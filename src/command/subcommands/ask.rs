@@ -156,9 +156,14 @@ fn notes(report: &Report, tools: &[String]) -> Vec<String> {
         let tools = list(mixed, 5);
         format!("calls of {tools} have pseudonyms under different keys, in different places or not at all, and were compared only where those agree")
     });
+    let passed_over = (report.unmatched_resolutions() > 0).then(|| {
+        let resolutions = count(report.unmatched_resolutions() as u64, "resolution");
+        format!("passing over {resolutions} whose action is not among these records")
+    });
     unmatched
         .chain(unselected.map(|glob| format!("--tool {} matches no tool", shell_word(glob))))
         .chain(redacted)
         .chain(mixed)
+        .chain(passed_over)
         .collect()
 }
