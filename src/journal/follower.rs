@@ -64,12 +64,6 @@ impl Follower {
         self
     }
 
-    /// Just after the last line that was given of each segment.
-    #[allow(dead_code, reason = "the forwarder keeps the positions of what it has delivered")]
-    pub(crate) fn positions(&self) -> Positions {
-        self.segments.iter().map(|(name, followed)| (name.clone(), followed.position)).collect()
-    }
-
     /// Returns to earlier positions, from the next look on.
     pub(crate) fn go_back_to(&mut self, positions: &Positions) {
         self.segments.values_mut().for_each(|followed| followed.position = Position::default());

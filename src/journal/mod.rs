@@ -21,7 +21,6 @@
 mod builder;
 pub(crate) mod feed;
 pub(crate) mod files;
-#[cfg_attr(not(feature = "otlp"), allow(dead_code))]
 pub(crate) mod follower;
 #[cfg(feature = "otlp")]
 pub(crate) mod outbox;

@@ -93,7 +93,6 @@ impl Reader {
 
     /// The ids of the writers that were running. Of the calls that they have begun since, only
     /// some are read, so the newest [gaps](crate::verdict::Gap) in their ids mean nothing.
-    #[cfg(feature = "cli")]
     pub(crate) fn running_writers(&self) -> &[String] {
         &self.running
     }

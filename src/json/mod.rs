@@ -10,7 +10,6 @@ mod scan;
 mod string;
 
 pub(crate) use decimal::Decimal;
-#[cfg(feature = "cli")]
 pub(crate) use scan::MAX_DEPTH;
 pub(crate) use scan::{Quoted, Scanner, member, members};
 pub(crate) use string::{quote, quoted};

@@ -63,13 +63,11 @@ impl Pseudonyms {
     }
 
     /// What each pseudonym under this key has after `pseudonym:`.
-    #[cfg(feature = "cli")]
     pub(crate) fn key_id(&self) -> &str {
         &self.key_id
     }
 
     /// The pseudonyms that `text` has as a string, and as JSON if it is that too.
-    #[cfg(feature = "cli")]
     pub(crate) fn of_typed(&self, text: &str) -> Vec<String> {
         [self.of_text(text)].into_iter().chain(self.of_json(text)).collect()
     }

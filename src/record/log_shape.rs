@@ -10,7 +10,6 @@ use crate::{Effect, Record, Vocabulary};
 
 pub(crate) const EVENT_NAME: &str = "tool_audit.call";
 /// How the attributes begin that no convention has a name for.
-#[cfg(feature = "otlp")]
 pub(crate) const PREFIX: &str = "tool_audit.";
 pub(crate) const SCOPE_NAME: &str = env!("CARGO_PKG_NAME");
 pub(crate) const SCOPE_VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -34,7 +33,6 @@ const ATTRIBUTES: [(&str, Slot); 12] = [
 ];
 
 /// The key of the record that an attribute holds.
-#[cfg(feature = "cli")]
 pub(crate) fn key_of_attribute(name: &str) -> Option<&str> {
     match (ATTRIBUTES.iter().find(|(own, _)| *own == name), name.strip_prefix(PREFIX)) {
         (_, Some("version")) => Some("tool_audit"),

@@ -26,9 +26,7 @@ pub use decode::ParseError;
 pub(crate) use decode::whole_number;
 pub use effect::{Effect, ParseEffectError};
 pub use ending::Ending;
-#[cfg(feature = "cli")]
-pub(crate) use from_span::FROM_SPAN;
-pub(crate) use from_span::SPAN_OK;
+pub(crate) use from_span::{FROM_SPAN, SPAN_OK};
 pub(crate) use id::{Ids, split_id};
 pub(crate) use slots::{Slot, Slots};
 pub(crate) use time::Micros;

@@ -57,7 +57,6 @@ impl Slots {
     }
 
     /// All the texts, one after another.
-    #[cfg(feature = "cli")]
     pub(crate) fn all(&self) -> &str {
         &self.text
     }

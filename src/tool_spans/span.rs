@@ -12,7 +12,6 @@ const MAX_STEPS: u32 = 32;
 
 /// An OpenTelemetry span. Its ids are in lower-case hexadecimal.
 #[derive(Debug)]
-#[allow(missing_docs, reason = "the names are OpenTelemetry's")]
 pub(crate) struct Span<'a> {
     pub(crate) trace_id: String,
     pub(crate) span_id: String,

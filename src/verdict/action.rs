@@ -74,7 +74,6 @@ impl<'a> Action<'a> {
     }
 
     /// Whether one of its calls is known only from a span.
-    #[cfg_attr(not(feature = "cli"), allow(dead_code))]
     pub(crate) fn rests_on_spans(self) -> bool {
         let members = self.judged.members(&self.report.order);
         members.iter().any(|&row| row >= self.report.first_span_row)

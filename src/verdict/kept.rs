@@ -1,7 +1,6 @@
 //! What a ledger keeps of each record, beyond what a verdict needs.
 
 use std::borrow::Cow;
-#[cfg(feature = "cli")]
 use std::panic::{RefUnwindSafe, UnwindSafe};
 
 use crate::Record;
@@ -15,7 +14,6 @@ pub(crate) enum Kept {
     Nothing,
     Records,
     /// The records that this accepts.
-    #[cfg(feature = "cli")]
     Chosen(Box<dyn Fn(&Record) -> bool + Send + Sync + UnwindSafe + RefUnwindSafe>),
     /// The values of these fields, as JSON texts between separators.
     Values(Vec<String>),
@@ -28,7 +26,6 @@ impl Kept {
         match self {
             Self::Nothing => {}
             Self::Records => record.encode(line),
-            #[cfg(feature = "cli")]
             Self::Chosen(is_chosen) => {
                 if is_chosen(record) {
                     record.encode(line);

@@ -37,7 +37,6 @@ pub(crate) mod links;
 mod lookalikes;
 mod names;
 mod nesting;
-#[cfg(feature = "cli")]
 mod pseudonyms;
 mod reconcile;
 mod report;
@@ -55,7 +54,6 @@ pub use concern::Concern;
 pub use damage::Damage;
 pub use findings::Finding;
 pub use gaps::Gap;
-#[cfg(feature = "cli")]
 pub(crate) use kept::Kept;
 pub use ledger::Ledger;
 pub use names::{Verdict, Warning};

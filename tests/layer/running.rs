@@ -201,7 +201,7 @@ fn what_a_call_said_on_the_way_is_never_made_less_than_it_was() {
 #[test]
 fn inside_a_run_nothing_clears_a_doubt_and_only_the_catch_all_ending_raises_none() {
     let refuse: fn(&ToolCall) = |call| call.end(Ending::http(429));
-    let cases: [(fn(&ToolCall), Ending, &str); 6] = [
+    let cases: [(_, Ending, &str); 6] = [
         (refuse, Ending::unknown(), "none"),
         (refuse, Ending::timeout(), "unknown"),
         (refuse, Ending::http(500), "unknown"),

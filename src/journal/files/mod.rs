@@ -5,7 +5,6 @@ mod directory;
 pub(crate) mod in_flight;
 mod lines;
 pub(crate) mod liveness;
-#[cfg_attr(not(feature = "cli"), allow(dead_code))]
 pub(crate) mod names;
 mod position;
 pub(crate) mod tally;
