@@ -6,7 +6,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use fastrand::Rng;
-use tracing_tool_audit::journal::seal::{Fault, PrivateKey, Seal, Sealer, verify};
+use tracing_tool_audit::journal::seal::{Fault, PrivateKey, Seal, Sealer, Seals, verify};
 
 type Files = BTreeMap<String, Vec<u8>>;
 
@@ -33,6 +33,10 @@ fn restore(dir: &Path, files: &Files) {
 
 fn seal(dir: &Path, key: &str) -> Seal {
     Sealer::open(dir, key.parse().unwrap()).unwrap().seal().unwrap().seal
+}
+
+fn as_anchor(seal: &Seal) -> [Seals; 1] {
+    [Seals::parse(seal.to_string().as_bytes()).unwrap()]
 }
 
 /// Gives the files as they were after each seal, and the seals.
@@ -123,7 +127,8 @@ fn every_one_of_a_thousand_changes_is_caught_before_and_after_sealing_again() {
         let key = fs::read_to_string(key_file).unwrap();
         let (history, seals) = grow(dir, &key, &mut Rng::with_seed(journal));
         let day = Some(Duration::from_hours(24));
-        let check = || verify(dir, &public, &seals[seals.len() - 1..], day).unwrap();
+        let anchor = as_anchor(&seals[seals.len() - 1]);
+        let check = || verify(dir, &public, &anchor, day).unwrap();
         let found = check();
         assert!(found.faults.is_empty() && found.doubts.is_empty(), "{found:?}");
 
@@ -150,7 +155,7 @@ fn a_sealer_that_stops_at_any_byte_leaves_nothing_that_looks_changed() {
     let public = [PrivateKey::create(&key_file).unwrap().public().clone()];
     let key = fs::read_to_string(key_file).unwrap();
     fs::write(dir.join(SEALED[0]), "first\n").unwrap();
-    let anchor = [seal(dir, &key)];
+    let anchor = as_anchor(&seal(dir, &key));
     fs::write(dir.join(SEALED[0]), "first\nsecond\n").unwrap();
     let before = read(dir);
     let note = seal(dir, &key).to_string();

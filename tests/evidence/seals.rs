@@ -23,7 +23,11 @@ fn a_new_key_is_private_and_replaces_no_other() {
         std::os::unix::fs::MetadataExt::mode(&journal.path("key").metadata().unwrap()) & 0o77,
         0
     );
-    journal.0.run("seal --new-key key").assert_refused("cannot create key");
+    // A shell has emptied the file of the public key by then.
+    let again = journal.0.run("seal --new-key key");
+    assert!(again.status == 2 && again.stderr.contains("already holds a key"), "{again:?}");
+    assert_eq!(again.stdout, journal.0.read("public"));
+    journal.0.run("seal --new-key public").assert_refused("cannot create public");
     assert_eq!(journal.0.read("key"), private);
 
     for (line, why) in [
@@ -91,12 +95,88 @@ fn a_segment_that_was_away_for_a_seal_has_to_come_back_the_same() {
         journal.seal();
         journal.write(SEGMENT, text.replace("call 3", change));
         journal.seal();
-        journal.expect(
-            "--retention 0s",
-            status,
-            ["intact: 6 lines", "lines 3 to 4"][status as usize],
-        );
+        let says = ["intact: 6 lines", "lines 3 to 4"][status as usize];
+        journal.expect("--retention 1h", status, says);
     }
+}
+
+#[test]
+fn lines_that_come_after_an_edit_are_intact_once_the_original_is_back() {
+    let edits =
+        [("call 1", "call 1-X"), ("call 1", "c"), ("call 1\n", ""), ("call 1", "call 0\ncall 1")];
+    for ((from, to), has_state) in edits.iter().flat_map(|edit| [(edit, true), (edit, false)]) {
+        let journal = Sealed::thrice();
+        journal.append(SEGMENT, "call 7\ncall 8\n");
+        let original = journal.0.read(SEGMENT);
+        journal.write(SEGMENT, original.replace(from, to));
+        if !has_state {
+            journal.remove(STATE);
+        }
+        let sealed = journal.seal();
+        assert!(sealed.status == 1 && sealed.stderr.contains("was changed"), "{sealed:?}");
+        assert!(!journal.expect("", 1, "changed").contains("cut"));
+        journal.write(SEGMENT, original + "call 9\n");
+        assert_eq!(journal.seal().status, 0);
+        journal.expect("--anchor anchors", 0, "intact: 9 lines");
+    }
+}
+
+#[test]
+fn of_the_sealed_lines_the_sealer_reads_only_the_last() {
+    let journal = Sealed::thrice();
+    journal.write(SEGMENT, format!("{}\ncall 6\ncall 7\n", "x".repeat(34)));
+    let sealed = journal.seal();
+    assert!(sealed.status == 0 && sealed.stdout.contains(".jsonl 7 7 49 "), "{sealed:?}");
+}
+
+#[test]
+fn a_later_file_of_the_same_name_does_not_make_an_early_removal_right() {
+    let journal = Sealed::thrice();
+    journal.remove(SEGMENT);
+    journal.seal();
+    journal.append(SEGMENT, "\n");
+    journal.seal();
+    std::thread::sleep(Duration::from_secs(3));
+    journal.remove(SEGMENT);
+    journal.seal();
+    journal.expect("--retention 3s", 1, "removed  00000000000000a1-000001.jsonl, lines 1 to 6");
+}
+
+#[test]
+fn the_name_of_an_expired_segment_can_be_used_again() {
+    let journal = Sealed::empty();
+    journal.append(SEGMENT, "call 1\n");
+    backdate(&journal, SEGMENT, 100 * DAY);
+    journal.seal();
+    journal.remove(SEGMENT);
+    journal.seal();
+    journal.append(SEGMENT, "call 2\n");
+    journal.expect("--retention 90d", 0, "1 line not sealed yet");
+    journal.seal();
+    assert!(journal.expect("--retention 90d", 0, "intact: 1 line").contains("1 segment went"));
+}
+
+#[test]
+fn a_torn_last_anchor_has_to_be_the_beginning_of_a_seal_of_the_journal() {
+    let journal = Sealed::thrice();
+    let (earlier, backup) =
+        (journal.0.read("anchors"), [SEALS, STATE].map(|name| (name, journal.0.read(name))));
+    let last = journal.seal().stdout;
+    let expect = |end: &[u8], status, says| {
+        journal.write("kept", [earlier.as_bytes(), end].concat());
+        journal.expect("--anchor kept", status, says);
+    };
+    let signature = last.find('—').unwrap();
+    for written in [5, 17, 70, signature, signature + 1, signature + 3, signature + 30] {
+        expect(&last.as_bytes()[..written], 0, "anchor   seal 3");
+    }
+    expect(b"systemd: Started tool-audit seal for billing\n", 0, "anchor   seal 3");
+    let interrupted = last.replace("sequence", "kernel: something else\nsequence");
+    expect(format!("{interrupted}{last}").as_bytes(), 0, "anchor   seal 4");
+
+    backup.iter().for_each(|(name, text)| journal.write(name, text));
+    expect(interrupted.as_bytes(), 2, "the last anchor is torn");
+    expect(&last.as_bytes()[..signature], 2, "the last anchor is torn");
 }
 
 #[test]
@@ -174,12 +254,19 @@ fn the_sealer_does_not_cover_up_seals_that_were_cut_off() {
 }
 
 #[test]
-fn a_changed_state_cannot_keep_lines_from_being_sealed_unseen() {
+fn a_changed_state_hides_neither_new_lines_nor_a_removal() {
     let journal = Sealed::thrice();
+    let change = |from: &str, to: &str| {
+        assert!(journal.0.read(STATE).contains(from));
+        journal.write(STATE, journal.0.read(STATE).replacen(from, to, 1));
+    };
     journal.append(SEGMENT, "call 7\ncall 8\n");
-    journal.write(STATE, journal.0.read(STATE).replace("[6,42]", "[7,49]"));
+    change("[6,42", "[7,49");
     journal.seal();
-    journal.expect("", 1, "skipped  00000000000000a1-000001.jsonl, line 7");
+    journal.expect("", 0, "intact: 8 lines");
+    journal.remove(SEGMENT);
+    change("00000000000000a1-000001.jsonl", "forgotten");
+    assert!(journal.seal().stdout.contains("\ngone 00000000000000a1-000001.jsonl\n"));
 }
 
 #[test]

@@ -75,6 +75,9 @@ fn doubt(doubt: &Doubt) -> String {
             )
         }
         Doubt::ForgedAnchor { anchor } => format!("the signature of anchor {anchor} does not fit"),
+        Doubt::TornAnchor => {
+            "the last anchor is torn and may be of a seal that is not here; take out any other line inside it".into()
+        }
         Doubt::Unreadable(error) => error.to_string(),
     }
 }

@@ -13,13 +13,22 @@ use crate::journal::seal::{PrivateKey, Sealed, Sealer};
 
 pub(super) fn run(args: &SealArgs) -> Result<Status> {
     match (&args.new_key, &args.dir, &args.key) {
-        (Some(path), ..) => {
-            print(format_args!("{}\n", PrivateKey::create(path)?.public()))?;
-            Ok(Status::Clear)
-        }
+        (Some(path), ..) => new_key(path),
         (None, Some(dir), Some(key)) => seal(dir, keys::private_key(key)?, args.every),
         _ => bail!("expected a directory and --key, or --new-key"),
     }
+}
+
+fn new_key(path: &Path) -> Result<Status> {
+    // With `> seal.pub`, the shell has just emptied what may be the only copy of the public key.
+    if path.is_file()
+        && let Ok(key) = keys::private_key(path)
+    {
+        print(format_args!("{}\n", key.public()))?;
+        bail!("{} already holds a key, which is kept; its public key was printed", path.display());
+    }
+    print(format_args!("{}\n", PrivateKey::create(path)?.public()))?;
+    Ok(Status::Clear)
 }
 
 fn seal(dir: &Path, key: PrivateKey, every: Option<Duration>) -> Result<Status> {

@@ -14,11 +14,11 @@ pub(super) fn run(args: &VerifyArgs) -> Result<Status> {
     }
     for path in &args.anchor {
         let seals = keys::anchors(path)?;
-        anchors.extend(seals.whole);
         if seals.torn > 0 {
             let torn = count(seals.torn, "torn seal");
             notes.push(format!("passing over {torn} in {}", path.display()));
         }
+        anchors.push(seals);
     }
     let found = verify(&args.dir, &public_keys, &anchors, args.retention)?;
     let others = input::other_files(&args.dir)?;

@@ -4,13 +4,13 @@ use std::collections::{BTreeSet, HashMap};
 
 use super::fault::{Doubt, Fault};
 use super::keys::PublicKey;
-use super::statement::{NO_PREVIOUS, Seal, Signature};
+use super::statement::{NO_PREVIOUS, Seal, Seals, Signature};
 
 pub(super) struct Chain<'a> {
     keys: &'a [PublicKey],
     /// With the signature of each, by its hash.
     signatures: HashMap<String, Signature>,
-    last: Option<&'a Seal>,
+    seals: &'a [Seal],
     /// The seals with a good signature. Only they say what the files should hold.
     pub(super) trusted: Vec<&'a Seal>,
     pub(super) faults: Vec<Fault>,
@@ -23,7 +23,7 @@ impl<'a> Chain<'a> {
         let mut chain = Self {
             keys,
             signatures: HashMap::new(),
-            last: seals.last(),
+            seals,
             trusted: Vec::new(),
             faults: Vec::new(),
             doubts: Vec::new(),
@@ -47,9 +47,9 @@ impl<'a> Chain<'a> {
     }
 
     /// Gives the newest anchor that the journal has.
-    pub(super) fn check_anchors(&mut self, anchors: &[Seal]) -> Option<u64> {
+    pub(super) fn check_anchors(&mut self, anchors: &[Seals]) -> Option<u64> {
         let (mut found, mut lacking) = (None, None::<&Seal>);
-        for anchor in anchors {
+        for anchor in anchors.iter().flat_map(|file| &file.whole) {
             let sequence = anchor.says.sequence;
             if self.signatures.get(&anchor.hash()) == Some(&Signature::Good) {
                 found = found.max(Some(sequence));
@@ -64,6 +64,12 @@ impl<'a> Chain<'a> {
             }
         }
         self.check_has(lacking);
+        // A killed sealer leaves the beginning of a seal that it has stored. Anything else may be
+        // the one anchor that shows a rollback.
+        let mut torn = anchors.iter().filter_map(|file| file.torn_last.as_deref());
+        if torn.any(|text| !self.seals.iter().any(|seal| seal.begins_with(text))) {
+            self.doubts.push(Doubt::TornAnchor);
+        }
         found
     }
 
@@ -76,8 +82,8 @@ impl<'a> Chain<'a> {
             return;
         }
         let (anchor, journal) = (seal.says.sequence, &seal.says.journal);
-        let last = self.last.map_or(0, |last| last.says.sequence);
-        let fault = if self.last.is_some_and(|last| last.says.journal != *journal) {
+        let last = self.seals.last().map_or(0, |last| last.says.sequence);
+        let fault = if self.seals.last().is_some_and(|last| last.says.journal != *journal) {
             Fault::OtherJournal { anchor, journal: journal.clone() }
         } else if last < anchor {
             Fault::RolledBack { last, anchor }
@@ -93,7 +99,7 @@ impl<'a> Chain<'a> {
         let keys = std::mem::take(&mut self.unknown_keys);
         let mut doubts = std::mem::take(&mut self.doubts);
         doubts.extend(keys.into_iter().map(|key| Doubt::UnknownKey { key }));
-        doubts.extend(self.last.is_none().then_some(Doubt::NoSeal));
+        doubts.extend(self.seals.last().is_none().then_some(Doubt::NoSeal));
         doubts
     }
 }

@@ -46,6 +46,8 @@ pub enum Doubt {
     UnknownKey { key: String },
     /// The signature of this `anchor` does not fit its text.
     ForgedAnchor { anchor: u64 },
+    /// A file's last anchor is torn, and is not the beginning of one of the journal's seals.
+    TornAnchor,
     /// A file could not be read.
     Unreadable(Error),
 }

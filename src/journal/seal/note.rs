@@ -24,12 +24,12 @@ impl Note {
     }
 
     /// `None` unless `line` is a whole signature line.
-    fn with_signature(text: String, line: &str) -> Option<Self> {
+    fn with_signature(text: &str, line: &str) -> Option<Self> {
         let (name, encoded) = line.strip_prefix(SIGNATURE_MARK)?.split_once(' ')?;
         let bytes = BASE64_STANDARD.decode(encoded).ok()?;
         let (&key_id, signature) = bytes.split_first_chunk()?;
         Some(Self {
-            text,
+            text: text.to_owned(),
             key_name: name.to_owned(),
             key_id,
             signature: signature.try_into().ok()?,
@@ -54,23 +54,30 @@ impl fmt::Display for Note {
     }
 }
 
-/// Each note in `text` whose first line begins with `start`, or `None` for one that is not whole.
+/// Each note in `text` whose first line is `start` and a number, or the text of one that is not whole.
 ///
 /// A log may have put a prefix before each line, changed the line ends and dropped the empty line.
-pub(super) fn all_in<'a>(text: &'a str, start: &'a str) -> impl Iterator<Item = Option<Note>> {
+pub(super) fn all_in<'a>(
+    text: &'a str,
+    start: &'a str,
+) -> impl Iterator<Item = Result<Note, String>> {
+    let beginning = move |line: &str| {
+        let before_number = line.trim_end().trim_end_matches(|c: char| c.is_ascii_digit());
+        before_number.strip_suffix(start).map(str::len)
+    };
     let mut lines = text.lines().peekable();
     std::iter::from_fn(move || {
-        let (prefix, first) = lines.find_map(|line| Some(line.split_at(line.find(start)?)))?;
+        let (prefix, first) = lines.find_map(|line| Some(line.split_at(beginning(line)?)))?;
         let mut text = format!("{}\n", first.trim_end());
-        while let Some(line) = lines.next_if(|line| !line.contains(start)) {
+        while let Some(line) = lines.next_if(|line| beginning(line).is_none()) {
             match line.get(prefix.len()..).unwrap_or_default().trim() {
                 "" => {}
                 line if line.starts_with(SIGNATURE_MARK) => {
-                    return Some(Note::with_signature(text, line));
+                    return Some(Note::with_signature(&text, line).ok_or(text));
                 }
                 line => text.extend([line, "\n"]),
             }
         }
-        Some(None)
+        Some(Err(text))
     })
 }

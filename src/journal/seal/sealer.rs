@@ -1,16 +1,17 @@
 //! Adds a seal for what a journal has gained.
 
 use std::fs::{File, Metadata};
-use std::io::{Read, Seek, SeekFrom, Write};
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::ops::Range;
 use std::path::Path;
 use std::time::Duration;
 
 use jiff::Timestamp;
 
 use super::keys::{self, PrivateKey};
-use super::state::{State, read_seals, seals_path};
+use super::state::{SealedPart, State, read_seals, seals_path};
 use super::statement::{NO_PREVIOUS, Seal, Statement};
-use super::stretch::{Stretch, buffered, hash_lines, sealable_files};
+use super::stretch::{Hashed, Stretch, buffered, hash_lines, sealable_files};
 use crate::faults::error::AtPath;
 use crate::journal::files::{Directory, if_present, liveness, names, open, start_of_line};
 use crate::{Error, ErrorKind};
@@ -32,7 +33,7 @@ pub struct Sealer {
 pub struct Sealed {
     /// The anchor.
     pub seal: Seal,
-    /// What was found cut, and what could not be read or written.
+    /// What was found cut or changed, and what could not be read or written.
     pub troubles: Vec<Error>,
 }
 
@@ -46,7 +47,8 @@ impl Sealer {
             return Err(trouble(dir.path(), "is being sealed by another process"));
         }
         let state = State::read(&dir)
-            .map_err(|error| error.and("remove it, and it is made again from the seals"))?;
+            .map_err(|error| error.and("remove it, and it is made again from the seals"))?
+            .if_signed_by(&key);
         Ok(Self { dir, key, state, lock })
     }
 
@@ -57,10 +59,12 @@ impl Sealer {
             let lacks = format!("no longer has seal {}", self.state.sequence());
             troubles.push(trouble(&seals_path(&self.dir), &lacks));
         }
-        let seal = self.statement(&mut troubles)?.sign(&self.key);
+        let (statement, parts) = self.statement(&mut troubles)?;
+        let seal = statement.sign(&self.key);
         self.state.offset = self.append(&seal)?;
         self.state.add(seal.clone());
-        troubles.extend(self.state.write(&self.dir).err());
+        self.state.files.extend(parts);
+        troubles.extend(self.state.write(&self.dir, &self.key).err());
         Ok(Sealed { seal, troubles })
     }
 
@@ -80,7 +84,11 @@ impl Sealer {
         Ok(has_last)
     }
 
-    fn statement(&self, troubles: &mut Vec<Error>) -> Result<Statement, Error> {
+    /// Also gives what will be sealed of each file that grew.
+    fn statement(
+        &self,
+        troubles: &mut Vec<Error>,
+    ) -> Result<(Statement, Vec<(String, SealedPart)>), Error> {
         let mut names = sealable_files(&self.dir)?;
         names.extend(self.state.files.keys().cloned());
         let (mut present, mut gone) = (Vec::new(), Vec::new());
@@ -95,10 +103,14 @@ impl Sealer {
         }
         // Taken here, what is gone went before this time, and what the next seal finds came after.
         let time = to_micros(Timestamp::now());
-        let mut stretches = Vec::new();
+        let (mut stretches, mut parts) = (Vec::new(), Vec::new());
         for (name, file) in present {
             match self.new_lines(name, &file, time) {
-                Ok(stretch) => stretches.extend(stretch),
+                Ok(Some((stretch, part))) => {
+                    parts.push((stretch.file.clone(), part));
+                    stretches.push(stretch);
+                }
+                Ok(None) => {}
                 Err(error) => troubles.push(error),
             }
         }
@@ -107,7 +119,7 @@ impl Sealer {
             None => (hex::encode(keys::random::<16>()?), NO_PREVIOUS.to_owned()),
         };
         let (sequence, key) = (self.state.sequence().saturating_add(1), self.key.public().label());
-        Ok(Statement { journal, sequence, time, previous, key, stretches, gone })
+        Ok((Statement { journal, sequence, time, previous, key, stretches, gone }, parts))
     }
 
     fn new_lines(
@@ -115,31 +127,45 @@ impl Sealer {
         name: String,
         seen: &Metadata,
         now: Timestamp,
-    ) -> Result<Option<Stretch>, Error> {
+    ) -> Result<Option<(Stretch, SealedPart)>, Error> {
         let path = self.dir.path().join(&name);
-        let (lines, length) = self.state.files.get(&name).copied().unwrap_or_default();
-        if seen.len() < length {
+        let sealed = self.state.files.get(&name).cloned().unwrap_or_default();
+        if seen.len() < sealed.length {
             return Err(trouble(&path, "is shorter than what was sealed of it"));
         }
-        if seen.len() == length {
+        if seen.len() == sealed.length {
             return Ok(None);
         }
         // Windows syncs only a file that is open for writing.
         let opened = open(&path, File::options().read(true).append(cfg!(windows)));
-        let Some(mut file) = if_present(opened, "open", &path)? else { return Ok(None) };
+        let Some(file) = if_present(opened, "open", &path)? else { return Ok(None) };
         // A power loss must not take back a line that is sealed.
         file.sync_data().at("sync", &path)?;
-        file.seek(SeekFrom::Start(length)).at("read", &path)?;
-        let mut reader = buffered(file.take(seen.len() - length));
-        let new = hash_lines(&mut reader, u64::MAX).at("read", &path)?;
-        Ok((new.lines > 0).then(|| Stretch {
+        let hash = |bytes| hash_range(&file, bytes).at("read", &path);
+        // Where the new lines begin would be a guess, and a wrong seal can never be taken back.
+        if sealed.lines > 0 && hash(sealed.tail_start..sealed.length)?.sha256 != sealed.tail_sha256
+        {
+            return Err(trouble(
+                &path,
+                "was changed; no more of it is sealed until the original is back",
+            ));
+        }
+        let new = hash(sealed.length..seen.len())?;
+        if new.lines == 0 {
+            return Ok(None);
+        }
+        let (lines, length) = (sealed.lines.saturating_add(new.lines), sealed.length + new.bytes);
+        let tail_start = start_of_line(&file, length - 1).at("read", &path)?;
+        let tail_sha256 = hash(tail_start..length)?.sha256;
+        let stretch = Stretch {
             file: name,
-            first: lines.saturating_add(1),
-            last: lines.saturating_add(new.lines),
-            length: length + new.bytes,
+            first: sealed.lines.saturating_add(1),
+            last: lines,
+            length,
             written: self.time_of(seen).unwrap_or(now),
             sha256: new.sha256,
-        }))
+        };
+        Ok(Some((stretch, SealedPart { lines, length, tail_start, tail_sha256 })))
     }
 
     /// No earlier than the last seal, or `touch` could make new lines look due for retention.
@@ -170,6 +196,11 @@ impl Drop for Sealer {
     fn drop(&mut self) {
         let _ = self.lock.unlock();
     }
+}
+
+fn hash_range(mut file: &File, bytes: Range<u64>) -> io::Result<Hashed> {
+    file.seek(SeekFrom::Start(bytes.start))?;
+    hash_lines(&mut buffered(file.take(bytes.end.saturating_sub(bytes.start))), u64::MAX)
 }
 
 /// As a seal writes it.

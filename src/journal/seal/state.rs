@@ -1,18 +1,20 @@
 //! `sealer.state`: the last seal and what the seals add up to, so that a sealer need not read them
 //! all. It is written after the seal, and made again from the seals if it is removed.
 //!
+//! It is signed, or a file could be struck from it and go without a seal saying when.
+//!
 //! ```text
-//! {"files":{"5e1f0c7a9b3d2e48-000001.jsonl":[12,4096]},"offset":512,"seal":"…","tool_audit_sealer":1}
+//! {"files":{"resolutions":[12,4096,3800,"2c26…"]},"offset":512,"seal":"…","signature":"…","tool_audit_sealer":1}
 //! ```
 
 use std::collections::BTreeMap;
 use std::io::{Read, Seek, SeekFrom};
 use std::path::PathBuf;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
+use super::keys::PrivateKey;
 use super::statement::{Seal, Seals};
-use super::stretch::is_sealable;
 use crate::Error;
 use crate::journal::files::{Directory, if_present, names, open_to_read, read_json, unreadable};
 
@@ -24,8 +26,18 @@ pub(super) struct State {
     pub(super) last: Option<Seal>,
     /// In the file of seals, the last seal begins here or later.
     pub(super) offset: u64,
-    /// How many lines and bytes of each file are sealed.
-    pub(super) files: BTreeMap<String, (u64, u64)>,
+    pub(super) files: BTreeMap<String, SealedPart>,
+    signature: String,
+}
+
+/// How much of a file is sealed, and how to know that place again.
+#[derive(Clone, Debug, Default)]
+pub(super) struct SealedPart {
+    pub(super) lines: u64,
+    pub(super) length: u64,
+    /// Where its last line begins. A seal tells only where its last stretch does.
+    pub(super) tail_start: u64,
+    pub(super) tail_sha256: String,
 }
 
 fn state_path(dir: &Directory) -> PathBuf {
@@ -56,18 +68,38 @@ impl State {
         }
         let parse = || {
             let last = Seals::parse(json["seal"].as_str()?.as_bytes()).ok()?.whole.pop()?;
-            let mut files: BTreeMap<String, _> =
-                serde_json::from_value(json["files"].clone()).ok()?;
-            files.retain(|file, _| is_sealable(file));
-            Some(Self { last: Some(last), offset: json["offset"].as_u64()?, files })
+            let files: BTreeMap<String, _> = serde_json::from_value(json["files"].clone()).ok()?;
+            let files =
+                files.into_iter().map(|(file, (lines, length, tail_start, tail_sha256))| {
+                    (file, SealedPart { lines, length, tail_start, tail_sha256 })
+                });
+            Some(Self {
+                last: Some(last),
+                offset: json["offset"].as_u64()?,
+                files: files.collect(),
+                signature: json["signature"].as_str()?.to_owned(),
+            })
         };
         parse().ok_or_else(|| unreadable(&path, "it is damaged"))
     }
 
-    pub(super) fn write(&self, dir: &Directory) -> Result<(), Error> {
-        let seal = self.last.as_ref().map(Seal::to_string);
-        let json = json!({"files": self.files, "offset": self.offset, "seal": seal, MARK: VERSION});
+    /// Begins with nothing if it was changed, or written under another key.
+    pub(super) fn if_signed_by(self, key: &PrivateKey) -> Self {
+        if self.signature == sign(&self.to_json(), key) { self } else { Self::default() }
+    }
+
+    pub(super) fn write(&self, dir: &Directory, key: &PrivateKey) -> Result<(), Error> {
+        let mut json = self.to_json();
+        json["signature"] = sign(&json, key).into();
         dir.publish(&state_path(dir), format!("{json}\n").as_bytes())
+    }
+
+    fn to_json(&self) -> Value {
+        let files = self.files.iter().map(|(file, part)| {
+            (file.clone(), json!([part.lines, part.length, part.tail_start, part.tail_sha256]))
+        });
+        let seal = self.last.as_ref().map(Seal::to_string);
+        json!({"files": Value::from_iter(files), "offset": self.offset, "seal": seal, MARK: VERSION})
     }
 
     pub(super) fn sequence(&self) -> u64 {
@@ -76,11 +108,22 @@ impl State {
 
     pub(super) fn add(&mut self, seal: Seal) {
         for stretch in &seal.says.stretches {
-            self.files.insert(stretch.file.clone(), (stretch.last, stretch.length));
+            let part = self.files.entry(stretch.file.clone()).or_default();
+            *part = SealedPart {
+                lines: stretch.last,
+                length: stretch.length,
+                tail_start: part.length,
+                tail_sha256: stretch.sha256.clone(),
+            };
         }
         for file in &seal.says.gone {
             self.files.remove(file);
         }
         self.last = Some(seal);
     }
+}
+
+/// Ed25519 gives one text the same signature each time, so signing again checks it.
+fn sign(json: &Value, key: &PrivateKey) -> String {
+    hex::encode(key.sign(&json.to_string()))
 }

@@ -43,6 +43,8 @@ pub struct Seals {
     pub whole: Vec<Seal>,
     /// How many more begin and are not whole, as a killed sealer may leave one.
     pub torn: u64,
+    /// What there is of the last seal, if that is torn.
+    pub(super) torn_last: Option<String>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -108,6 +110,11 @@ impl Seal {
         hex::encode(Sha256::digest(&self.note.text))
     }
 
+    pub(super) fn begins_with(&self, torn: &str) -> bool {
+        // A text that was cut anywhere may end in a part of the signature line's dash.
+        self.note.text.starts_with(torn.trim_end_matches(['\n', '—', char::REPLACEMENT_CHARACTER]))
+    }
+
     pub(super) fn signature(&self, keys: &[PublicKey]) -> Signature {
         if self.note.signer() != self.says.key {
             Signature::Bad
@@ -132,14 +139,18 @@ impl Seals {
     pub fn parse(bytes: &[u8]) -> Result<Self, Error> {
         let mut seals = Self::default();
         for note in note::all_in(&String::from_utf8_lossy(bytes), MARK) {
-            if let Some(later) = note.as_ref().and_then(version).filter(|&found| found > VERSION) {
+            if let Some(later) =
+                note.as_ref().ok().and_then(version).filter(|&found| found > VERSION)
+            {
                 let message = format!("found a seal of version {later}, expected {VERSION}");
                 return Err(Error::new(ErrorKind::Journal, message));
             }
-            match note.and_then(|note| Some(Seal { says: Statement::parse(&note.text)?, note })) {
-                Some(seal) => seals.whole.push(seal),
-                None => seals.torn += 1,
-            }
+            let seal = note.and_then(|note| match Statement::parse(&note.text) {
+                Some(says) => Ok(Seal { says, note }),
+                None => Err(note.text),
+            });
+            seals.torn += u64::from(seal.is_err());
+            seals.torn_last = seal.map(|seal| seals.whole.push(seal)).err();
         }
         Ok(seals)
     }

@@ -13,11 +13,11 @@ use super::chain::Chain;
 use super::fault::{Doubt, Fault, Harm};
 use super::keys::PublicKey;
 use super::state::{State, read_seals};
-use super::statement::Seal;
+use super::statement::{Seal, Seals};
 use super::stretch::{Stretch, buffered, hash_lines, sealable_files};
 use crate::Error;
 use crate::faults::error::AtPath;
-use crate::journal::files::{Directory, if_present, open_to_read};
+use crate::journal::files::{Directory, if_present, names, open_to_read};
 
 /// What was checked, and what was found. With no fault and no doubt, the journal is intact.
 #[derive(Debug, Default)]
@@ -42,20 +42,29 @@ pub struct Verification {
     pub expired_segments: u64,
 }
 
-/// What the seals say of one file.
+/// What the seals say of a file until it is gone. Another file may have its name later.
 #[derive(Default)]
-struct Expected<'a> {
+struct Life<'a> {
     /// Each with the number of its seal.
     stretches: Vec<(u64, &'a Stretch)>,
-    /// When a seal noted that it was gone, unless it came back.
+    /// When a seal noted that it was gone.
     gone_by: Option<Timestamp>,
 }
 
-/// Fails if the directory or the seals cannot be read.
+impl Life<'_> {
+    /// Its age when it was first missed, so that waiting does not make a removal right.
+    fn age(&self) -> Duration {
+        let missed_at = self.gone_by.unwrap_or_else(Timestamp::now);
+        let written = self.stretches.last().map_or(missed_at, |(_, last)| last.written);
+        missed_at.duration_since(written).try_into().unwrap_or_default()
+    }
+}
+
+/// `anchors` has what each file of anchors holds. Fails if the directory or the seals cannot be read.
 pub fn verify(
     dir: &Path,
     keys: &[PublicKey],
-    anchors: &[Seal],
+    anchors: &[Seals],
     retention: Option<Duration>,
 ) -> Result<Verification, Error> {
     let dir = Directory::existing(dir)?;
@@ -84,52 +93,66 @@ pub fn verify(
 
     // A missing seal leaves a hole in the files too, which would only say the same again.
     let has_every_seal = found.faults.is_empty() && trusted.len() == seals.len();
-    let mut files = expected_files(trusted);
+    let mut files = lives_by_name(trusted);
     present.iter().for_each(|name| _ = files.entry(name).or_default());
-    for (name, expected) in files {
-        let path = dir.path().join(name);
-        let checked = match if_present(open_to_read(&path), "open", &path) {
-            Ok(Some(file)) => found.check_file(file, &expected, has_every_seal).at("read", &path),
-            Ok(None) => {
-                found.check_gone(
-                    &expected,
-                    retention.filter(|_| name != crate::journal::files::names::RESOLUTIONS),
-                );
-                Ok(())
-            }
-            Err(error) => Err(error),
-        };
+    for (name, lives) in files {
+        let retention = retention.filter(|_| name != names::RESOLUTIONS);
+        let checked = found.check_name(&dir.path().join(name), lives, retention, has_every_seal);
         found.doubts.extend(checked.err().map(Doubt::Unreadable));
     }
     Ok(found)
 }
 
-fn expected_files<'a>(seals: &[&'a Seal]) -> BTreeMap<&'a str, Expected<'a>> {
-    let mut files = BTreeMap::<&str, Expected<'_>>::new();
+fn lives_by_name<'a>(seals: &[&'a Seal]) -> BTreeMap<&'a str, Vec<Life<'a>>> {
+    let mut files = BTreeMap::<&str, Vec<Life<'_>>>::new();
     for Seal { says, .. } in seals {
         for stretch in &says.stretches {
-            let file = files.entry(&stretch.file).or_default();
-            file.stretches.push((says.sequence, stretch));
-            file.gone_by = None;
+            let lives = files.entry(&stretch.file).or_default();
+            let mut life = lives.pop_if(|life| life.gone_by.is_none()).unwrap_or_default();
+            life.stretches.push((says.sequence, stretch));
+            lives.push(life);
         }
         for name in &says.gone {
-            files.entry(name).or_default().gone_by.get_or_insert(says.time);
+            if let Some(life) = files.get_mut(name.as_str()).and_then(|lives| lives.last_mut()) {
+                life.gone_by.get_or_insert(says.time);
+            }
         }
     }
     files
 }
 
 impl Verification {
+    /// Each life has either expired, or all its lines are in the file that has the name today.
+    fn check_name(
+        &mut self,
+        path: &Path,
+        mut lives: Vec<Life<'_>>,
+        retention: Option<Duration>,
+        has_every_seal: bool,
+    ) -> Result<(), Error> {
+        let file = if_present(open_to_read(path), "open", path)?;
+        let has_expired = |life: &mut Life<'_>| {
+            (file.is_none() || life.gone_by.is_some())
+                && retention.is_some_and(|retention| life.age() >= retention)
+        };
+        self.expired_segments += lives.extract_if(.., has_expired).count() as u64;
+        match file {
+            Some(file) => self.check_file(file, &lives, has_every_seal).at("read", path)?,
+            None => lives.iter().for_each(|life| self.add_removal(life)),
+        }
+        Ok(())
+    }
+
     /// Goes by lines and not by bytes, so that a line that changed its length spoils one stretch.
     fn check_file(
         &mut self,
         file: File,
-        expected: &Expected<'_>,
+        lives: &[Life<'_>],
         has_every_seal: bool,
     ) -> io::Result<()> {
         let (mut reader, mut next_line, mut sealed_lines) = (buffered(file), 1, 0u64);
-        self.files += u64::from(!expected.stretches.is_empty());
-        for &(seal, stretch) in &expected.stretches {
+        self.files += u64::from(!lives.is_empty());
+        for &(seal, stretch) in lives.iter().flat_map(|life| &life.stretches) {
             if stretch.first < next_line {
                 // It was gone at some seal, and sealed from its start when it came back.
                 reader.rewind()?;
@@ -156,19 +179,12 @@ impl Verification {
         Ok(())
     }
 
-    /// Goes by its age when it was first missed, so that waiting does not make a removal right.
-    fn check_gone(&mut self, expected: &Expected<'_>, retention: Option<Duration>) {
-        let stretches = &expected.stretches;
-        let Some((&(first_seal, _), &(last_seal, last))) = stretches.first().zip(stretches.last())
-        else {
-            return;
-        };
-        let missed_at = expected.gone_by.unwrap_or_else(Timestamp::now);
-        let age = missed_at.duration_since(last.written).try_into().unwrap_or_default();
-        if retention.is_some_and(|retention| age >= retention) {
-            self.expired_segments += 1;
-        } else {
-            self.add_harm(&last.file, 1..=last.last, first_seal..=last_seal, Harm::Removed(age));
+    fn add_removal(&mut self, life: &Life<'_>) {
+        if let (Some(&(first_seal, _)), Some(&(last_seal, last))) =
+            (life.stretches.first(), life.stretches.last())
+        {
+            let harm = Harm::Removed(life.age());
+            self.add_harm(&last.file, 1..=last.last, first_seal..=last_seal, harm);
         }
     }
 

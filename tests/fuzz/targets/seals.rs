@@ -20,6 +20,6 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let dir = tempfile::tempdir().unwrap();
     std::fs::write(dir.path().join("journal.seals"), bytes).unwrap();
     let keys: Vec<_> = KEY.lines().map(|key| key.parse().unwrap()).collect();
-    let found = verify(dir.path(), &keys, &seals.whole, None).unwrap();
+    let found = verify(dir.path(), &keys, &[seals], None).unwrap();
     assert!(!(found.faults.is_empty() && found.doubts.is_empty()), "{found:?}");
 });
