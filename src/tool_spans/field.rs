@@ -3,6 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
+use crate::json::Scanner;
 use crate::record::Slot;
 
 /// `attempt` has no slot, being a number.
@@ -25,6 +26,16 @@ pub(crate) struct SpanField {
     key: &'static str,
     pub(super) slot: Option<Slot>,
     pub(super) source: String,
+}
+
+impl SpanField {
+    /// Ids and names are not redacted, so they take no object or list, which may hold a secret.
+    pub(super) fn can_hold(&self, text: &str) -> bool {
+        // Quotes tell Python's dictionaries from a GUID in braces.
+        let has_parts = text.starts_with(['{', '['])
+            && (text.contains(['"', '\'']) || Scanner::new(text).value().is_some());
+        !has_parts || matches!(self.slot, Some(Slot::Arguments | Slot::Outcome | Slot::Error))
+    }
 }
 
 impl FromStr for SpanField {

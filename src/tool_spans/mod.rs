@@ -74,6 +74,7 @@ impl Converter {
         let outcome = match told {
             Some((.., outcome)) => *outcome,
             None if has_failed => outcomes::ERROR,
+            None if span.end_unix_nanos.is_none() => outcomes::UNREPORTED,
             None => SPAN_OK,
         };
         let (tool, call_id) = (span.first_of(TOOL), span.first_of(CALL_ID));
@@ -91,7 +92,7 @@ impl Converter {
         }
         for (field, matched) in self.fields.iter_mut().rev() {
             // A failed call's whole result is the text of its error.
-            let value = span.value(&field.source);
+            let value = span.value(&field.source).filter(|text| field.can_hold(text));
             let Some(text) = value.filter(|_| field.source != "result" || outcome == SPAN_OK)
             else {
                 continue;

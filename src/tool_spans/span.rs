@@ -70,10 +70,20 @@ impl Span<'_> {
     }
 }
 
-/// Whether it is JSON, or at least ends as the object or list of some language does.
+/// Whether it closes each bracket and string that it opens, in JSON or a language like it.
 fn is_balanced(text: &str) -> bool {
-    let count = |signs: [char; 2]| text.matches(signs).count();
-    Scanner::new(text).value().is_some() || count(['{', '[']) == count(['}', ']'])
+    let (mut bytes, mut depth, mut quote) = (text.bytes(), 0i64, None);
+    while let Some(byte) = bytes.next() {
+        match (quote, byte) {
+            (Some(_), b'\\') => _ = bytes.next(),
+            (Some(open), _) if byte == open => quote = None,
+            (None, b'"' | b'\'') => quote = Some(byte),
+            (None, b'{' | b'[') => depth += 1,
+            (None, b'}' | b']') => depth -= 1,
+            _ => {}
+        }
+    }
+    depth == 0 && quote.is_none()
 }
 
 /// A path goes into objects by name, lists by position, and strings that hold JSON themselves.
