@@ -31,6 +31,11 @@ impl Identity {
         Self(shared << 32 | u128::from(row))
     }
 
+    /// For another row of the same action.
+    pub(super) fn with_row(self, row: u32) -> Self {
+        Self(self.0 >> 32 << 32 | u128::from(row))
+    }
+
     fn row(self) -> u32 {
         self.0 as u32
     }

@@ -12,7 +12,7 @@ use super::kept::Kept;
 use super::nesting::Nesting;
 use super::resolution::{Book, NameParts};
 use super::rows::{Compact, Row, RowId, Store, Symbol, Text};
-use super::spans::Spans;
+use super::spans::{Call, Spans};
 use super::{Damage, Report, Resolution, Rules, copies, gaps, lookalikes};
 use crate::privacy::{Pseudonyms, may_hide_a_difference};
 use crate::record::{CUT_PREFIX, Micros, split_id};
@@ -116,12 +116,22 @@ impl Ledger {
     }
 
     fn push(&mut self, record: &Record, open: bool) {
-        if !self.spans.take(record, self.rows.len()) {
-            self.push_row(record, open);
+        let effect = self.rules.vocabulary.effect_of(record);
+        if !self.spans.take(record, effect, self.rows.len()) {
+            self.push_row(record, effect, open);
         }
     }
 
-    fn push_row(&mut self, record: &Record, open: bool) {
+    fn push_span(&mut self, Call { span, beside_row }: Call) {
+        let own = self.rows.len();
+        self.push_row(&span, span.effect(), false);
+        if let Some(row) = beside_row {
+            self.identities[own] = self.identities[row].with_row(own as u32);
+            self.rows[own].stands_alone = self.rows[row].stands_alone;
+        }
+    }
+
+    fn push_row(&mut self, record: &Record, effect: Effect, open: bool) {
         let (tool, node, outcome) =
             self.rows.last().map(|last| (last.tool, last.node, last.outcome)).unwrap_or_default();
         let tool = self.store.intern(record.tool(), tool);
@@ -161,7 +171,7 @@ impl Ledger {
             duration_ms: Compact::unsigned(record.duration_ms),
             details: details(record, prints.map_or(0, |prints| prints.rough)),
             argument_names: prints.map_or(0, |prints| prints.names as u16),
-            effect: match self.rules.vocabulary.effect_of(record) {
+            effect: match effect {
                 _ if read_only => Effect::None,
                 // It may yet try again.
                 Effect::None if open => Effect::Unknown,
@@ -222,7 +232,7 @@ impl Ledger {
     pub fn judge(mut self) -> Report {
         let first_span_row = self.rows.len() as u32;
         let (spans, span_copies) = std::mem::take(&mut self.spans).settle(&self.rows, &self.store);
-        spans.into_iter().for_each(|span| self.push_row(&span, false));
+        spans.into_iter().for_each(|call| self.push_span(call));
 
         let Self { rules, store, mut rows, some_arguments, nesting, identities, damage, .. } = self;
         let (action_of, count) = Identity::actions(identities);

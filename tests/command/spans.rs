@@ -67,6 +67,10 @@ impl Span {
         self.with(RESULT, &json!({"id": id}).to_string())
     }
 
+    fn said(self, status: &str) -> Self {
+        self.with(RESULT, &json!({"status": status}).to_string())
+    }
+
     fn resource(&self) -> Value {
         json!({"scopeSpans": [{"scope": {"name": self.library}, "spans": [self.json]}]})
     }
@@ -81,8 +85,17 @@ fn lines(spans: &[Span]) -> String {
 }
 
 fn record(span: u64, outcome: &str) -> String {
+    record_with_id(span, outcome, None)
+}
+
+fn created(span: u64, id: &str) -> String {
+    record_with_id(span, "created", Some(id))
+}
+
+fn record_with_id(span: u64, outcome: &str, id: Option<&str>) -> String {
     let record = json!({
         "tool_audit": 1, "tool": "bill", "idempotency_key": "k", "outcome": outcome,
+        "external_id": id,
         "trace_id": TRACE, "span_id": format!("{span:016x}"),
     });
     format!("{record}\n")
@@ -91,7 +104,9 @@ fn record(span: u64, outcome: &str) -> String {
 /// Each action as "at_least..at_most ids".
 #[track_caller]
 fn bounds_in(log: &str) -> Vec<String> {
-    let ran = Folder::with_log(log).run("report --json --spans --span-field external_id=result.id");
+    let fields = "--span-field external_id=result.id --span-field outcome=result.status";
+    let words = "--outcome billed=acted --outcome blocked=none";
+    let ran = Folder::with_log(log).run(&format!("report --json --spans {fields} {words}"));
     let told = |action: &Value| {
         let ids = action["external_ids"].as_array().unwrap().iter();
         let ids: String = ids.map(|id| format!(" {}", id.as_str().unwrap())).collect();
@@ -125,11 +140,80 @@ fn the_spans_of_one_call_count_once() {
 
 #[test]
 fn the_server_knows_best_how_a_call_ended() {
-    assert_eq!(bounds(&[agent(1).failed(), server(2, 1)], ""), ["1..1"]);
+    assert_eq!(bounds(&[agent(1).failed(), server(2, 1).made("a")], ""), ["1..1 a"]);
     assert_eq!(bounds(&[agent(1), server(2, 1).failed()], ""), ["0..1"]);
     assert_eq!(bounds(&[agent(1).made("a"), server(2, 1).failed(), server(3, 1)], ""), ["1..2 a"]);
     let told_in_the_result = agent(1).with(RESULT, r#"{"isError":true}"#);
     assert_eq!(bounds(&[told_in_the_result, server(2, 1)], ""), ["0..1"]);
+}
+
+#[test]
+fn a_server_s_mere_lack_of_an_error_does_not_outweigh_its_caller_s_error() {
+    assert_eq!(bounds(&[agent(1).failed(), server(2, 1)], ""), ["0..1"]);
+    assert_eq!(bounds(&[agent(1), client(2, 1).failed(), server(3, 2)], ""), ["0..1"]);
+    let retried = [agent(1), client(2, 1).failed(), server(3, 2), client(4, 1), server(5, 4)];
+    assert_eq!(bounds(&retried, ""), ["1..2"]);
+}
+
+#[test]
+fn two_ids_are_two_calls_whichever_lies_inside_the_other() {
+    let (around, rust) = (agent(1).made("b"), span("rust", 3, 2));
+    assert_eq!(bounds(&[around.clone(), server(2, 1).made("a")], ""), ["2..2 a b"]);
+    assert_eq!(bounds(&[around.clone(), client(2, 1), server(3, 2).made("a")], ""), ["2..2 a b"]);
+    assert_eq!(bounds(&[around, client(2, 1).made("b"), rust], &created(3, "a")), ["2..2 a b"]);
+    assert_eq!(bounds(&[server(2, 1).made("b")], &created(1, "a")), ["2..2 a b"]);
+    let both = [server(2, 1).made("b"), server(3, 1).made("a")];
+    assert_eq!(bounds(&both, &created(1, "a")), ["2..2 a b"]);
+    let keyless = created(1, "a").replace("idempotency_key", "node");
+    assert_eq!(bounds(&[server(2, 1).made("b")], &keyless), ["2..2 a b"]);
+}
+
+#[test]
+fn an_id_against_a_refusal_may_have_acted() {
+    for refusal in ["rejected", "blocked"] {
+        let around = |call: Span| bounds(&[call, span("rust", 2, 1)], &record(2, refusal));
+        assert_eq!(around(agent(1).made("a")), ["0..1 a"]);
+        assert_eq!(around(agent(1).said("billed")), ["0..1"]);
+        assert_eq!(bounds(&[agent(1).made("a")], &record(1, refusal)), ["0..1 a"]);
+        assert_eq!(bounds(&[server(2, 1).made("a")], &record(1, refusal)), ["0..1 a"]);
+        assert_eq!(bounds(&[agent(1).said(refusal), server(2, 1).made("a")], ""), ["0..1 a"]);
+        assert_eq!(bounds(&[agent(1).made("a"), server(2, 1).said(refusal)], ""), ["0..1 a"]);
+        assert_eq!(bounds(&[agent(1).said(refusal), server(2, 1)], ""), ["0..0"]);
+    }
+}
+
+#[test]
+fn an_id_in_the_result_of_a_read_only_call_is_no_deed() {
+    let read = record(2, "found").replace(r#""tool":"#, r#""fields":{"read_only":true},"tool":"#);
+    assert_eq!(bounds(&[agent(1).made("a"), span("rust", 2, 1), server(3, 2)], &read), ["0..0"]);
+}
+
+#[test]
+fn a_span_and_a_record_with_one_id_in_one_trace_are_one_call() {
+    let call = [agent(1).made("a"), client(2, 1)];
+    assert_eq!(bounds(&call, &created(9, "a")), ["1..1 a"]);
+    assert_eq!(bounds(&call, &record_with_id(9, "rejected", Some("a"))), ["0..1 a"]);
+    assert_eq!(bounds(&call, &created(9, "a").replace(TRACE, &"1".repeat(32))).len(), 2);
+    assert_eq!(bounds(&call, &created(9, "a").replace("bill", "mail")).len(), 2);
+}
+
+#[test]
+fn a_span_with_no_end_may_have_acted() {
+    assert_eq!(bounds(&[agent(1).set("endTimeUnixNano", "0")], ""), ["0..1"]);
+}
+
+#[test]
+fn an_object_or_a_list_is_no_id() {
+    let show = |result: &str| {
+        Folder::with_log(agent(1).with(RESULT, result).line())
+            .run("show bill --spans --span-field external_id=result")
+            .stdout
+    };
+    for result in [r#"{"token":"hunter2"}"#, "{'token': 'hunter2'}", "[]"] {
+        let said = show(result);
+        assert!(!said.contains("hunter2") && said.contains("matches no span"), "{said}");
+    }
+    assert!(show("{3f2504e0-4f89}").contains("{3f2504e0-4f89}"));
 }
 
 #[test]
@@ -144,10 +228,11 @@ fn what_may_be_one_call_or_two_is_no_duplicate() {
         server(3, 2).with(ARGUMENTS, r#"{"order":7}"#).set("startTimeUnixNano", began.clone());
     assert_eq!(bounds(&[agent(1), orphan], ""), ["1..2"]);
     assert_eq!(bounds(&[agent(1), agent(2).set("startTimeUnixNano", began)], ""), ["2..2"]);
-    for unseen in ["__REDACTED__", r#"{"order":{"id":"#] {
+    for unseen in ["__REDACTED__", r#"{"order":{"id":"#, r#"{"to":"a } b"#, r"{'to': 'a\' }"] {
         let spans = [1, 2].map(|id| agent(id).with(ARGUMENTS, unseen));
         assert_eq!(bounds(&spans, ""), ["1..1", "1..1"]);
     }
+    assert_eq!(bounds(&[1, 2].map(|id| agent(id).with(ARGUMENTS, "{'to': ':-['}")), ""), ["2..2"]);
     assert_eq!(bounds(&[client(1, 2), server(2, 1)], "").len(), 2, "a circle loses no call");
 }
 
@@ -158,6 +243,9 @@ fn a_record_stands_for_the_spans_of_its_call() {
     assert_eq!(bounds(&[client(2, 1), server(3, 2)], &record(1, "created")), ["1..1"]);
     assert_eq!(bounds(&[server(2, 1).failed(), server(3, 1)], &record(1, "created")), ["1..2"]);
     assert_eq!(bounds(&[server(2, 1)], &record(1, "rejected")), ["0..1"]);
+    let on_both_sides = [agent(1).made("a"), span("rust", 2, 1), server(3, 2)];
+    assert_eq!(bounds(&on_both_sides, &record(2, "created")), ["1..1"]);
+    assert_eq!(bounds(&on_both_sides, &record(2, "timeout")), ["1..2 a"]);
 }
 
 #[test]

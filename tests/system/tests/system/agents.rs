@@ -79,7 +79,10 @@ fn openinference_s_duplicate_is_found() {
 fn fastmcp_s_duplicate_is_found_and_its_client_and_server_count_once() {
     let collector = traced(python("with_fastmcp.py"), "");
     let fields = ["idempotency_key=billing.order", "external_id=billing.invoice"];
-    assert_eq!(actions(&collector, &fields), expected());
+    let mut expected = expected();
+    // One more call is refused and one cancelled, which only the client's spans show.
+    expected.as_array_mut().unwrap().extend(vec![json!(["unknown", 1, []]); 2]);
+    assert_eq!(actions(&collector, &fields), expected);
 }
 
 #[test]
