@@ -3,6 +3,12 @@
 //!
 //! The journal's writer died with two calls open, after a forwarder had delivered three records.
 
+#[cfg(feature = "cli")]
+mod resolved;
+#[cfg(feature = "cli")]
+#[path = "../command/run.rs"]
+#[allow(dead_code)]
+mod run;
 #[cfg(feature = "otlp")]
 #[path = "../forwarder/stand_in.rs"]
 #[allow(dead_code)]

@@ -137,7 +137,6 @@ impl Watch {
         self.round(Duration::ZERO)
     }
 
-    #[cfg_attr(not(feature = "cli"), allow(dead_code))]
     pub(crate) fn unwatched(&self) -> &Unwatched {
         &self.sentry.unwatched
     }

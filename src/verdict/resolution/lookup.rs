@@ -44,7 +44,6 @@ impl Report {
     }
 
     /// How many resolutions are about an action that is not among the records.
-    #[cfg_attr(not(feature = "cli"), allow(dead_code))]
     pub(crate) fn unmatched_resolutions(&self) -> usize {
         self.book.unmatched()
     }

@@ -1,0 +1,59 @@
+//! Version 1 of `resolutions`: every decision, every kind of subject and every form of a call's name.
+
+use serde_json::Value;
+use tracing_tool_audit::verdict::Resolution;
+
+use crate::run::Folder;
+
+const RESOLUTIONS: &str = include_str!("resolutions/resolutions");
+
+#[test]
+fn resolutions_read_back_with_nothing_lost() {
+    let json = |line: &str| line.parse::<Value>().unwrap();
+    for line in RESOLUTIONS.lines() {
+        assert_eq!(json(&line.parse::<Resolution>().unwrap().to_string()), json(line));
+    }
+}
+
+#[test]
+fn resolutions_still_find_their_subjects_and_give_the_same_answers() {
+    let folder = Folder::with_log(include_str!("resolutions/records.jsonl"))
+        .with("resolutions", RESOLUTIONS)
+        .with("export", include_str!("resolutions/export.csv"));
+    let question = "reconcile log --resolutions resolutions --against export --id-column id \
+                    --key-column key --compare amount=amount";
+    let answer = folder.run(&format!("{question} --json")).json();
+    let told = |list: &str, keys: [&str; 3]| -> Vec<_> {
+        let resolved =
+            answer[list].as_array().unwrap().iter().filter(|one| one["closed"].is_boolean());
+        resolved
+            .map(|one| keys.map(|key| one[key].to_string()).join(" ").replace('"', ""))
+            .collect()
+    };
+    let actions = [
+        "null never false",
+        "null never false",
+        "run-no-start never false",
+        "run-bare never false",
+        "run-happened once false",
+        "run-never never false",
+        "run-undone duplicated true",
+        "run-accept at_least_once true",
+        "run-reopen unknown false",
+        "run-corrected never false",
+        "run-merged unknown false",
+        "run-pending never false",
+        "run-no-key never false",
+        "run-no-id never false",
+    ];
+    assert_eq!(told("actions", ["run_id", "verdict", "closed"]), actions);
+    let ids = ["inv-6 mismatch true", "inv-7 only_in_export true", "inv-8 only_in_export true"];
+    assert_eq!(told("ids", ["external_id", "status", "closed"]), ids);
+
+    // Only `reopen` and `merged` are left, so the gap and the damage are closed too.
+    let shown = folder.run(question).stdout;
+    for part in ["\ncontradicted  bill  merged", "5e1f0c7a9b3d2e48-11 to 12", "log:18"] {
+        assert!(shown.contains(part), "{part}: {shown}");
+    }
+    assert!(shown.ends_with("2 findings need attention.\n"), "{shown}");
+}
