@@ -1,4 +1,4 @@
-//! A report, and what it covers.
+//! What a subcommand gives the renderers: a report, with the inputs and assumptions behind it.
 
 use std::time::SystemTime;
 

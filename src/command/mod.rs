@@ -1,4 +1,5 @@
-//! The `tool-audit` command. It reads files and renders answers, and leaves every rule to the library.
+//! The `tool-audit` command. It reads files and renders answers, and leaves every rule to the
+//! library.
 //!
 //! Dependencies point one way: [`args`], then [`input`] and [`export`], then [`answer`], then
 //! [`render`]. The [`subcommands`] put them together.

@@ -1,4 +1,4 @@
-//! What a record can be found by, in `show` and on the page alike.
+//! The values of a record that `show` and the page's search both look in.
 
 use crate::Record;
 use crate::command::input::leaves;

@@ -1,4 +1,5 @@
-//! Words for a person, in which recorded text stays text.
+//! Formats text for a person. Control characters in recorded values are escaped, so that a value
+//! cannot steer a terminal or reorder a line.
 
 use std::fmt::Display;
 use std::io::{self, Write};

@@ -1,3 +1,5 @@
+//! The error of the layer, the journal and the forwarder, and a helper that adds a file's path.
+
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{fmt, io};

@@ -1,4 +1,4 @@
-//! Keeps other code's panics from becoming ours.
+//! Catches panics in the service's code, and takes locks that a panic has poisoned.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Mutex, MutexGuard, PoisonError};

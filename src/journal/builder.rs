@@ -1,3 +1,5 @@
+//! Opens a journal, with its settings for syncing, rotation, retention and access.
+
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;

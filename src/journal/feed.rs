@@ -1,7 +1,8 @@
-//! All that a journal comes to hold, for those who stay with it: its calls in flight and its new lines.
+//! Follows a journal as it grows, for claims and alarms: its calls in flight and its new lines.
 //!
-//! Ask for the calls in flight first and look second, so that a call that closes meanwhile is not
-//! missed. With nothing new, the cost does not grow with the number of finished segments.
+//! Call [`in_flight`](Feed::in_flight) before [`look`](Feed::look), so that a call that closes
+//! between the two is not missed. With nothing new, the cost does not grow with the number of
+//! finished segments.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant, SystemTime};

@@ -1,3 +1,5 @@
+//! Reads a whole journal once: its records, its calls in flight and its damaged lines.
+
 use std::path::{Path, PathBuf};
 use std::{fmt, vec};
 

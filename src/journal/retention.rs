@@ -1,4 +1,4 @@
-//! Which segments go, by age and by size.
+//! Deletes old segments, by age and by total size, once every forwarder has delivered them.
 
 use std::collections::BTreeMap;
 use std::time::{Duration, SystemTime};

@@ -1,3 +1,5 @@
+//! Exact decimal numbers, for values that an `f64` would round.
+
 use std::borrow::Cow;
 use std::fmt;
 

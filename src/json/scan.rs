@@ -1,3 +1,5 @@
+//! Walks through JSON text and checks it, giving each value as it was written.
+
 use std::borrow::Cow;
 
 use super::string::find_special;

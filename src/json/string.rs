@@ -1,3 +1,5 @@
+//! Writes JSON strings, and finds the bytes in a string that need an escape.
+
 /// Appends `text` as a JSON string.
 #[inline]
 pub(crate) fn quote(out: &mut String, text: &str) {

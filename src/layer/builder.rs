@@ -1,3 +1,5 @@
+//! The layer's settings: where records go, which spans are calls, and what a record may hold.
+
 use std::sync::Arc;
 
 use tracing_subscriber::fmt::MakeWriter;

@@ -1,4 +1,5 @@
-//! What a claim has to know of the layer that records its call.
+//! What `History::claim` needs from the layer: its journal, the form in which it would record the
+//! arguments, and proof that the journal has the claimed call.
 
 use std::path::Path;
 

@@ -1,4 +1,7 @@
-//! A span can be dropped before any layer sees it. This finds that out, to say so once.
+//! Detects that a filter or a maximum level hides tool spans, and warns once.
+//!
+//! A hidden span never reaches any layer, so this asks the subscriber whether it would let one
+//! through.
 
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;

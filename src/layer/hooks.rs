@@ -1,4 +1,5 @@
-//! The `Layer` implementation: each hook lets unrelated spans pass, and hands the rest on.
+//! The `Layer` implementation. Each hook ignores unrelated spans, and leaves the work on the others
+//! mostly to `lifecycle`.
 
 use std::any::TypeId;
 use std::sync::Arc;

@@ -2,8 +2,8 @@
 //!
 //! tracing asks each layer once whether it wants a callsite. If a plain layer says "never", that
 //! silences the other layers too, and if it says "always", that turns on callsites which their own
-//! filters had turned off. The answer of a per-layer filter has neither effect, so the layer gives its
-//! answers through one.
+//! filters had turned off. The answer of a per-layer filter has neither effect, so the layer gives
+//! its answers through one.
 //!
 //! The layer's own hooks are not behind that filter. It would hide the parent spans that `run_id`
 //! comes from, and would lose a span after a rejected `log_enabled!`.

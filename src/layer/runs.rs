@@ -1,4 +1,5 @@
-//! The layer's side of running a call: the record is written as the run stops.
+//! The layer's side of `Attempts::run` and `ToolCall::run`: it finds the call as the run begins,
+//! and writes the record as the run stops.
 
 use tracing::{Dispatch, Id};
 

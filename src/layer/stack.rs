@@ -1,4 +1,7 @@
-//! From a span to the audit layers and their calls, for code that tracing does not call.
+//! Finds a subscriber's audit layers, and the tool call around a span, from a `Dispatch`.
+//!
+//! `ToolCall`, `Attempts` and claims run outside the layer's hooks, so tracing gives them no
+//! `Context` to look in.
 
 use tracing::{Dispatch, Id, Subscriber};
 use tracing_subscriber::registry::{LookupSpan, SpanData};

@@ -1,8 +1,8 @@
-//! The open spans that the layer cares about.
+//! The open spans that the layer tracks, by span id.
 //!
-//! They are not kept in span extensions. Another layer may hold that lock while a `Debug` impl
-//! calls into us, or poison it with a panic, and either would cost the record. This is also how
-//! an unrelated span gets past with one atomic load.
+//! They are not kept in span extensions. Another layer may hold the extensions' lock while a
+//! `Debug` impl calls into us, or poison it with a panic, and either would cost the record. The
+//! table also rules out nearly every unrelated span with one atomic load.
 
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};

@@ -1,3 +1,5 @@
+//! Reads, appends to and follows a file of resolutions.
+
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, Read, Write};

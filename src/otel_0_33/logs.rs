@@ -1,3 +1,5 @@
+//! A sink that emits each record through an OpenTelemetry logger.
+
 use std::io;
 
 use opentelemetry::logs::{AnyValue, LogRecord, Logger, Severity};

@@ -1,3 +1,5 @@
+//! OpenTelemetry metrics: how many calls there were, how long they took, and the records lost.
+
 use std::io;
 
 use opentelemetry::KeyValue;

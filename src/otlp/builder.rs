@@ -1,3 +1,5 @@
+//! Starts a forwarder, with the settings that are made in code.
+
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;

@@ -1,3 +1,5 @@
+//! What a forwarder has delivered, set aside, retried and missed.
+
 /// A forwarder's counts since it started.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]

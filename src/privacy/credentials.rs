@@ -1,7 +1,7 @@
-//! What a reader can still tell of a redacted value, from the name before it.
+//! Tells from the name before a redacted value whether that value was only a credential.
 //!
-//! A credential says who may make a call. An address or an account says what the call is about, so
-//! two calls that look alike without it may have been different.
+//! Two calls that differ only in a credential do the same thing. But an address or an account says
+//! what a call is about, so two calls that look alike once it is redacted may have been different.
 
 use super::Secrets;
 use crate::record::REDACTED;

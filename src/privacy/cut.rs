@@ -1,4 +1,5 @@
-//! The size limit: the longest values give way, so that the short ones, ids above all, survive.
+//! Keeps a record within the size limit. The longest values are cut first, so that the short ones,
+//! ids above all, survive.
 
 use std::borrow::Cow;
 use std::cmp::Reverse;

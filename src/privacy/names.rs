@@ -1,3 +1,5 @@
+//! Decides from a name, such as `X-Api-Key`, whether its value is a secret.
+
 /// The names whose values are secret.
 ///
 /// A name is judged by how it ends, ignoring case, punctuation and a trailing number, so that

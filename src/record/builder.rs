@@ -1,3 +1,5 @@
+//! Makes a record without a span.
+
 use std::time::{Duration, SystemTime};
 
 use serde_json::Value;

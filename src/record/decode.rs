@@ -1,3 +1,5 @@
+//! Parses a record from JSON, and tells a damaged record from text that never was one.
+
 use std::borrow::Cow;
 use std::fmt;
 use std::str::FromStr;

@@ -1,3 +1,5 @@
+//! A call's effect: whether the other system did the thing.
+
 use std::fmt;
 use std::str::FromStr;
 

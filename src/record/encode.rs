@@ -1,3 +1,5 @@
+//! Writes a record as one line of JSON, with its keys in a fixed order.
+
 use super::{FORMAT_VERSION, Record, Slot};
 use crate::json;
 

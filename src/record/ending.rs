@@ -1,3 +1,5 @@
+//! What a service says when a call ends: the outcome, its effect, and any id or error.
+
 use std::borrow::Cow;
 use std::fmt::Display;
 

@@ -1,4 +1,5 @@
-//! Members of `fields` that the layer adds for readers, and that the size limit never takes.
+//! Members that the layer adds to `fields` for readers, such as `arguments_digest`. The size limit
+//! never cuts them.
 
 use super::{Record, Slot};
 use crate::json;

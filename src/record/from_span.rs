@@ -1,4 +1,5 @@
-//! The record that stands for another library's span, on its way to a ledger.
+//! Recognises a record that was converted from another library's span, and reads the span's details
+//! from it.
 
 use std::borrow::Cow;
 

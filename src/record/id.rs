@@ -1,3 +1,5 @@
+//! Makes record ids, and splits one into its writer and its sequence number.
+
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash, RandomState};
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;

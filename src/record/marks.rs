@@ -1,4 +1,4 @@
-//! What gives a record away in text that may be escaped, cut or reformatted.
+//! Recognises a record in text that may be escaped, cut or reformatted, without parsing it.
 
 /// The key that marks a record, with its quotes. Its value is the format's version.
 pub(crate) const MARKING_KEY: &str = r#""tool_audit""#;

@@ -1,3 +1,5 @@
+//! Stores all of a record's texts in one buffer. A slot is the place of one of them.
+
 /// A value of the record that is kept as text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Slot {

@@ -1,3 +1,5 @@
+//! A record's time, in microseconds and as RFC 3339 text.
+
 use std::cell::Cell;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 

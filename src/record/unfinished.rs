@@ -1,6 +1,6 @@
-//! A call that said how it came out, and then panicked or was killed.
+//! Marks the record of a call that gave an outcome, and then panicked or was killed.
 //!
-//! It may have gone on to try again, so a word that means "nothing was done" is not final.
+//! It may have gone on to try again, so an outcome that means "nothing was done" is not final.
 
 use super::{Effect, Record, outcomes};
 

@@ -1,3 +1,5 @@
+//! Maps the words of outcomes, such as `sent` or `rejected`, to effects.
+
 use std::collections::BTreeMap;
 
 use super::{Effect, Record};

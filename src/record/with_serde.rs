@@ -1,6 +1,6 @@
-//! A record through serde, with the keys and order of its JSON line.
+//! `Serialize` and `Deserialize` for a record, with the keys and order of its JSON line.
 //!
-//! Both ways go by that line and not by `serde_json::Value`, which would sort the keys.
+//! Both work from that line and not from a `serde_json::Value`, which would sort the keys.
 
 use std::fmt;
 

@@ -1,3 +1,5 @@
+//! A sink that keeps records in memory, for tests.
+
 use std::io;
 use std::sync::{Arc, Mutex};
 

@@ -1,3 +1,5 @@
+//! Writes records' lines to a `MakeWriter`, such as standard output or a file.
+
 use std::any::Any;
 use std::io::{self, ErrorKind, Write};
 use std::sync::atomic::AtomicBool;

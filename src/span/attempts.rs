@@ -1,3 +1,5 @@
+//! Runs the attempts at one action, each in a numbered span of its own.
+
 use std::fmt::{self, Display};
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;

@@ -1,4 +1,4 @@
-//! From a span to the audit layers that watch it.
+//! Finds the audit layers in a span's subscriber.
 
 use tracing::{Dispatch, Id, Span};
 

@@ -1,3 +1,5 @@
+//! `tool_call!` and `run_span!`, which make spans that no log filter can hide from the layer.
+
 /// Makes the span of one tool call, with every audit field declared.
 ///
 /// It takes tracing's field syntax, after an optional `parent:`. The span is named `tool_call`,

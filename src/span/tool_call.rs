@@ -1,3 +1,5 @@
+//! Lets code run, end or add values to a tool call whose span is already open.
+
 use std::fmt::{Display, Write};
 
 use serde::Serialize;

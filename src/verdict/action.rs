@@ -1,3 +1,5 @@
+//! The public view of one judged action, and of each of its calls.
+
 use std::borrow::Cow;
 use std::fmt;
 use std::time::{Duration, SystemTime};

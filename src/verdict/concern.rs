@@ -1,3 +1,5 @@
+//! The kinds of finding, worst first, and which of them need attention.
+
 use std::fmt;
 
 /// A kind of [`Finding`](super::Finding). They sort worst first.

@@ -1,4 +1,5 @@
-//! Which records are copies. Sharing a `record_id` is not enough: forked workers do that too.
+//! Finds the records that are copies of each other. An equal `record_id` is not enough, since
+//! forked workers can give different calls the same one.
 
 use std::cmp::Ordering;
 

@@ -1,3 +1,5 @@
+//! Text that should have been a record and cannot be read as one.
+
 use std::fmt;
 
 use crate::Record;

@@ -1,4 +1,4 @@
-//! Calls that have no record, as the ids of the others show.
+//! Finds the calls that have no record, from the numbers missing in each writer's record ids.
 
 use std::ops::RangeInclusive;
 use std::time::{Duration, SystemTime};

@@ -1,3 +1,5 @@
+//! Collects records, damage and resolutions, and judges them together into a report.
+
 use std::collections::BTreeMap;
 use std::fmt;
 use std::num::NonZeroU64;

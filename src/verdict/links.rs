@@ -1,6 +1,7 @@
-//! Which records can bear on each other's verdicts, so that a few can be judged without the rest.
+//! Which records can affect each other's verdicts, so that a few can be judged without the rest.
 //!
-//! A link is a hash. Two that meet by chance only bring a needless record along.
+//! A link is a hash of something that such records share. A collision does no harm: one more record
+//! is judged with them.
 
 use super::fingerprint::{self, hash, mix};
 use super::{Rules, identity};

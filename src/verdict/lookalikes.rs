@@ -1,4 +1,6 @@
-//! Separate actions that did the same thing, which no verdict on one of them can show.
+//! Warns of separate actions with the same tool and arguments: `key_changed` and `repeated`.
+//!
+//! Each of them may have happened exactly once, so their own verdicts cannot show the duplicate.
 
 use std::time::Duration;
 

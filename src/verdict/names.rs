@@ -1,3 +1,5 @@
+//! The verdicts and the warnings, with the names that reports give them.
+
 use std::fmt;
 
 use super::Concern;

@@ -1,7 +1,8 @@
-//! A record that encloses others of its own tool.
+//! Decides how to count a record that encloses other calls of the same tool.
 //!
-//! It may be a framework's wrapper, which would count each attempt twice. It may also be a call of
-//! its own: a retry by recursion, or a span that was still entered when the next call began.
+//! It may be a framework's wrapper, and counting it would count an attempt twice. It may also be a
+//! call of its own: a retry by recursion, or a span that was still entered when the next call
+//! began.
 
 use foldhash::HashMap;
 

@@ -1,4 +1,4 @@
-//! Records in the least room that still answers every question of a verdict.
+//! The compact form in which a ledger stores records: one row each, with only what judging needs.
 
 use std::num::NonZeroU64;
 

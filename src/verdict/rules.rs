@@ -1,3 +1,5 @@
+//! What the user declares for judging, such as which tools only read and which honour keys.
+
 use std::time::Duration;
 
 use wildmatch::WildMatch;

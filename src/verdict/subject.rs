@@ -1,3 +1,5 @@
+//! What a finding is about: an action, an id, a gap or a damaged line.
+
 use super::{Action, Concern, Damage, Gap, ReconciledId};
 
 /// What a [`Finding`](super::Finding) is about.

@@ -1,4 +1,5 @@
-//! The parts of this command line that a suggested command has to repeat.
+//! The paths and flags that the user typed, quoted for reuse in the commands that the output
+//! suggests.
 
 use super::Question;
 use crate::command::text::{clock, shell_word};

@@ -1,4 +1,5 @@
-//! Picks columns, and refuses where there are two ways to.
+//! Finds a column by its name, its position or the ids in it. If several could be meant, that is an
+//! error.
 
 use anyhow::{Error, Result, anyhow, bail};
 use foldhash::HashSet;

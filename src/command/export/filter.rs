@@ -1,4 +1,4 @@
-//! `--where`.
+//! `--where`: keeps the rows of an export that have, or lack, given values in a column.
 
 use anyhow::Result;
 

@@ -1,4 +1,5 @@
-//! JSON: an array, one object a line, or pages that each have a list of rows.
+//! Reads a JSON export into a table: an array, one object a line, or pages that each have a list of
+//! rows.
 
 use std::collections::BTreeSet;
 

@@ -1,7 +1,7 @@
-//! Whether a JSON page says that more follows.
+//! Detects a JSON export that is incomplete, because its page says that more pages follow.
 //!
-//! APIs agree on no names, only on four ways of saying it: a flag, something to ask for the next
-//! page with, a count of pages, and a count of rows. So this goes by the words in a name.
+//! APIs name this differently, but say it in one of four ways: a flag, a cursor or link for the
+//! next page, a count of pages, or a count of rows. So this looks at the words in each key's name.
 
 use super::table::words;
 

@@ -1,4 +1,5 @@
-//! The columns that say how a row came out. The library knows what their words mean.
+//! Finds the columns that give a row's status, such as `state` or `voided`. What a status means is
+//! decided in `verdict::reconcile`.
 
 use std::borrow::Cow;
 

@@ -1,4 +1,4 @@
-//! xlsx.
+//! Reads a sheet of an xlsx workbook into a table.
 
 use std::io::{self, Cursor, Read};
 

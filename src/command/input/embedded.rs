@@ -1,6 +1,8 @@
-//! The parts of someone else's JSON that may be or hold a record: any string, and any marked object.
+//! Finds the parts of someone else's JSON that may be or hold a record: any string, and any object
+//! with a key that marks records.
 //!
-//! One pass with no recursion, which goes on where the JSON is broken, so depth and damage hide nothing.
+//! It makes one pass with no recursion and goes on where the JSON is broken, so neither deep
+//! nesting nor damage can hide a record.
 
 use super::signs::is_worth_a_look;
 use crate::record::marks::{MARKING_KEY, begins_as_ours};

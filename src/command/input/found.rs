@@ -1,4 +1,4 @@
-//! What reading turns up.
+//! Collects what the readers find (records, damage, spans), counts it, and passes it on in batches.
 
 use std::time::SystemTime;
 

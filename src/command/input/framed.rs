@@ -1,5 +1,5 @@
-//! What the Collector's file exporter writes with `compression: zstd`: messages, each its length in
-//! four bytes and then a zstd frame of its own.
+//! Reads what the Collector's file exporter writes with `compression: zstd`. Each message is a
+//! length of four bytes and then a zstd frame of its own.
 
 use std::io::{self, BufRead, BufReader, Cursor, Read, Take};
 

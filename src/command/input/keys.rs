@@ -1,4 +1,5 @@
-//! Keys and anchors, as users keep them.
+//! Reads the files of keys and anchors that flags name. An anchor is a copy of a seal, kept outside
+//! the journal.
 
 use std::fs::File;
 use std::io::Read;

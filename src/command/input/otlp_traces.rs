@@ -1,6 +1,7 @@
-//! Spans in OTLP's JSON, as the Collector's file exporter and Tempo write it.
+//! Reads spans from OTLP's JSON, as the Collector's file exporter and Tempo write it.
 //!
-//! Tempo has other keys around the resources, ids in base64, and names for numbers.
+//! Tempo's form differs: it has other keys around the resources, writes ids in base64, and gives
+//! enum values by name.
 
 use base64::prelude::*;
 use serde_json::Value;

@@ -1,3 +1,5 @@
+//! A progress bar for large inputs, on standard error.
+
 use std::cell::Cell;
 use std::io::Read;
 use std::path::{Path, PathBuf};

@@ -1,6 +1,7 @@
-//! Finds the records in a line, and in whatever is wrapped inside it.
+//! Finds the records in a line, including those that a log shipper has wrapped in its own JSON.
 //!
-//! Text that bears a record's marks and gives no record is damage. All other text is skipped.
+//! Text that looks like a record and cannot be read as one is reported as damage. All other text is
+//! skipped.
 
 use anyhow::{Error, Result, bail, ensure};
 use foldhash::HashSet;

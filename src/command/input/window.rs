@@ -1,8 +1,9 @@
-//! The first and last lines of ClickHouse's view `tool_records`. The first says what it was asked
-//! for, and the last that the query did not break off.
+//! Reads the first and last lines that ClickHouse's view `tool_records` puts around its records.
+//! The first gives the window: the times and the tool that were asked for. The last shows that the
+//! query did not break off.
 //!
-//! The view also gives the records in a margin around that window. Their own actions may reach
-//! beyond the margin, so they are evidence and get no answer.
+//! The view also gives the records in a margin around the window. They help to judge the actions
+//! inside it. Their own actions are not reported, since those may have calls beyond the margin.
 
 use std::borrow::Cow;
 use std::time::{Duration, SystemTime};

@@ -1,4 +1,4 @@
-//! What an answer covers, for every output alike.
+//! Says which inputs, times and assumptions an answer covers, the same in every output format.
 
 use serde_json::{Value, json};
 

@@ -1,3 +1,5 @@
+//! The man page, made from the definition of the command line.
+
 use std::io::{self, Write};
 
 use clap::Command;

@@ -1,4 +1,5 @@
-//! What every question about records begins and ends with.
+//! The steps that the subcommands share: read and judge the records, then print the answer and
+//! choose the exit status.
 
 use std::collections::BTreeSet;
 

@@ -1,3 +1,5 @@
+//! `forward`: delivers a journal to a Collector, once or until it is stopped.
+
 use anyhow::{Result, ensure};
 
 use super::Status;

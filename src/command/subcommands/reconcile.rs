@@ -1,3 +1,5 @@
+//! `reconcile`: judges the records, then compares them with the other system's export.
+
 use anyhow::{Context, Error, Result, anyhow, bail, ensure};
 
 use super::{Status, ask};

@@ -1,3 +1,5 @@
+//! `resolve`: appends the user's decision about a finding to the file of resolutions.
+
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};

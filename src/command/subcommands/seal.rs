@@ -1,3 +1,5 @@
+//! `seal`: seals a journal, once or at intervals, or makes a key to seal with.
+
 use std::fmt::Display;
 use std::io::{self, Write};
 use std::path::Path;

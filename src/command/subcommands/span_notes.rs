@@ -1,4 +1,5 @@
-//! What an answer has to say about spans, taken or not.
+//! The notes in an answer about other libraries' tool spans: those passed over without `--spans`,
+//! and the limits of those that were used.
 
 use crate::command::answer::Answer;
 use crate::command::input::Reading;

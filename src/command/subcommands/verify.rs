@@ -1,3 +1,5 @@
+//! `verify`: checks a journal against its seals, and prints what it found.
+
 use anyhow::{Result, ensure};
 
 use super::Status;

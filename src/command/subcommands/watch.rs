@@ -1,3 +1,5 @@
+//! `watch`: follows journals and logs, and prints each alarm and passes it to `--exec`.
+
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{Receiver, RecvTimeoutError};

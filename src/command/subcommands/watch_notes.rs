@@ -1,4 +1,4 @@
-//! What `watch` says of the input in which it cannot find a duplicate.
+//! The notes by which `watch` warns that it cannot check some of its input for duplicates.
 
 use std::mem::replace;
 use std::time::{Duration, Instant};

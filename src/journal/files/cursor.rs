@@ -1,5 +1,6 @@
-//! `<name>.cursor`: how far a forwarder has dealt with each segment, how many records it has set
-//! aside, and how many segments it has said that retention took before it.
+//! `<name>.cursor`: a forwarder's progress. It holds how far the forwarder has got in each segment,
+//! how many records it has set aside, and how many segments it has reported as deleted by retention
+//! before it could deliver them.
 //!
 //! ```text
 //! {"delivered":{"5e1f0c7a9b3d2e48-000001.jsonl":1048576},

@@ -1,3 +1,5 @@
+//! A journal's directory: the path of each file, and how files are listed, created and synced.
+
 use std::collections::BTreeSet;
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, Write};

@@ -1,3 +1,5 @@
+//! Reads a segment line by line, and gives each line's offset.
+
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};

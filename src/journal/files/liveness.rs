@@ -1,5 +1,8 @@
-//! A writer is alive while it holds the lock on either of its files, so that one can be removed
-//! under it. A pid or a file time proves nothing.
+//! The journal's file locks: those that show a writer to be alive, and those that let one process
+//! at a time recover, claim or forward.
+//!
+//! A writer locks both its lock file and its in-flight file, and either lock shows that it is
+//! alive, in case someone removes the other file. A pid or a file's time would prove nothing.
 
 use std::fs::{self, File, TryLockError};
 use std::io;

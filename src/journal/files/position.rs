@@ -1,7 +1,7 @@
-//! A place in a segment, which can tell whether the segment is still the one that it was taken in.
+//! An offset in a segment, with enough to notice that the segment has since been replaced.
 //!
-//! It goes by the line before it and not by the file's identity, so it stays good in a journal that
-//! was restored or moved to another disk.
+//! It remembers the line before the offset and not the file's identity, so it stays valid in a
+//! journal that was restored or moved to another disk.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;

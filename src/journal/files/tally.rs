@@ -1,5 +1,5 @@
-//! `retention.tally`: how many segments retention has deleted, and how many of those each
-//! forwarder had delivered. By the difference a forwarder knows what went before it came.
+//! `retention.tally`: how many segments retention has deleted, and how many of those each forwarder
+//! had delivered. The difference is how many were deleted while the forwarder had no cursor.
 //!
 //! ```text
 //! {"deleted":7,"delivered":{"otlp":5},"tool_audit_tally":1}

@@ -1,4 +1,4 @@
-//! What verifying can find. Seals go by their sequence numbers.
+//! What `verify` can find wrong, or be unsure of. A seal is named by its sequence number.
 
 use std::ops::RangeInclusive;
 use std::time::Duration;

@@ -1,4 +1,4 @@
-//! Adds a seal for what a journal has gained.
+//! Adds a seal over the lines that were written since the last one.
 
 use std::fs::{File, Metadata};
 use std::io::{self, Read, Seek, SeekFrom, Write};

@@ -1,10 +1,12 @@
-//! `sealer.state`: the last seal and what the seals add up to, so that a sealer need not read them
-//! all. It is written after the seal, and made again from the seals if it is removed.
+//! `sealer.state`: the last seal and how much of each file is sealed, so that a sealer need not
+//! read every seal. It is written after the seal, and made again from the seals if it is removed.
 //!
-//! It is signed, or a file could be struck from it and go without a seal saying when.
+//! It is signed. Otherwise someone could take a file out of the state and delete it, and no seal
+//! would record when it went.
 //!
 //! ```text
-//! {"files":{"resolutions":[12,4096,3800,"2c26…"]},"offset":512,"seal":"…","signature":"…","tool_audit_sealer":1}
+//! {"files":{"resolutions":[12,4096,3800,"2c26…"]},"offset":512,
+//!  "seal":"…","signature":"…","tool_audit_sealer":1}
 //! ```
 
 use std::collections::BTreeMap;

@@ -1,9 +1,9 @@
-//! Places the entries of open calls in a writer's in-flight file.
+//! Allocates space in a writer's in-flight file. Each entry of an open call takes one cell.
 //!
-//! An entry that is no longer needed is not cleared by a write of its own: it loses to a later
-//! revision or to the call's record, so it can lie there until its cell is used again or swept. One
-//! that a sync has put on the disk is kept until the next sync, or a power loss could find it gone
-//! and what replaces it not yet there.
+//! An outdated entry is not erased at once, which would cost a write. Readers prefer a later
+//! revision or the call's record, so it can stay until its cell is reused or swept. If a sync has
+//! put the entry on the disk, its cell is kept until the next sync. Otherwise a power loss could
+//! leave neither the entry nor what replaces it.
 
 use std::fs::File;
 use std::path::PathBuf;

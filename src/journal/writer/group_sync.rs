@@ -1,3 +1,5 @@
+//! Lets threads that wait for the disk at the same time share one sync.
+
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Condvar, Mutex, PoisonError};

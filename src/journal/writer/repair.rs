@@ -1,4 +1,5 @@
-//! A full disk or a lost file: records wait, and writing resumes in a new segment.
+//! Handles a full disk or a lost file: records wait in memory, and writing resumes in a new
+//! segment.
 
 use std::io;
 use std::sync::atomic::Ordering::Relaxed;

@@ -1,4 +1,5 @@
-//! How a call ended, when it did not say.
+//! Completes a call's record: the outcome if the call gave none, the effect, the duration, the
+//! pseudonyms and the size limit.
 
 use std::time::Instant;
 

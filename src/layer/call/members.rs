@@ -1,3 +1,6 @@
+//! Collects a call's `arguments` or `fields` one member at a time, and writes them as a JSON
+//! object.
+
 use crate::json;
 
 /// The members of a JSON object that is recorded field by field.

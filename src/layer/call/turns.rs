@@ -1,7 +1,8 @@
-//! A call that is run or ended, and so gets its record without waiting for its span to close.
+//! Decides which run of a call gives it its ending. A run is one use of `run` or `end`, and has the
+//! record written without waiting for the span to close.
 //!
-//! A span can be run more than once, and no ending may replace another: a timeout and then a
-//! refusal would read as "nothing was done".
+//! A span can be run more than once, and a later ending must not replace an earlier one: a timeout
+//! and then a refusal would read as "nothing was done".
 
 use tracing::Id;
 

@@ -1,3 +1,5 @@
+//! Decides whether a call panicked, or was only dropped because other code did.
+
 /// Tells a panic in the call from one that merely dropped it.
 ///
 /// Dropping an instrumented future enters and exits its span, so a span that is *entered* during

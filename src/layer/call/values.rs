@@ -1,4 +1,4 @@
-//! Puts recorded values in their place, redacted.
+//! Redacts each value that a span records, and stores it in the call's record.
 
 use std::borrow::Cow;
 

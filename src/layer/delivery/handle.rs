@@ -1,3 +1,5 @@
+//! What a service can ask of a running layer: a flush, its counters and its health.
+
 use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;

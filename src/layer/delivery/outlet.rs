@@ -1,3 +1,5 @@
+//! Writes to one destination (a writer, a sink or a journal), and remembers whether it is failing.
+
 use std::io;
 use std::sync::Mutex;
 use std::sync::atomic::AtomicBool;

@@ -1,4 +1,5 @@
-//! A sink may itself open spans and make tool calls. Both wait until the sink has returned.
+//! Handles a sink that itself opens spans or makes tool calls. The closing of those spans and the
+//! writing of those records are deferred until the sink has returned.
 //!
 //! Records wait so that a sink is never entered twice on one thread, where it could deadlock on its
 //! own lock. Spans wait because the registry never frees one that closes during another's close,

@@ -1,3 +1,5 @@
+//! A cache of the plan for each callsite, which is read without a lock.
+
 use once_cell::sync::OnceCell;
 use tracing::Metadata;
 

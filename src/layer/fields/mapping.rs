@@ -1,3 +1,5 @@
+//! Lets a service say which of its own spans are tool calls, and which field fills which key.
+
 use std::fmt;
 use std::sync::Arc;
 

@@ -1,4 +1,4 @@
-//! Which spans matter, and what each of their fields is to the record.
+//! Which spans the layer uses, and which key of the record each of their fields fills.
 
 mod callsites;
 mod debug_text;

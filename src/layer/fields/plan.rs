@@ -1,3 +1,5 @@
+//! Decides, once for each callsite, whether it is a tool call and where each of its fields goes.
+
 use std::sync::atomic::AtomicBool;
 
 use tracing::{Level, Metadata};

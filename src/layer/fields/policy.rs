@@ -1,3 +1,5 @@
+//! The layer's settings that decide what a record says, and their defaults.
+
 use wildmatch::WildMatch;
 
 use super::Mapping;

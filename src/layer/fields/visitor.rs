@@ -1,3 +1,5 @@
+//! Formats the field values that tracing hands over, even if a `Debug` impl panics.
+
 use std::cell::Cell;
 use std::fmt::{self, Write};
 

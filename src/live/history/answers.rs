@@ -1,3 +1,5 @@
+//! What a claim or a look-up answers, and what it tells of the earlier calls.
+
 use std::fmt;
 use std::sync::Arc;
 

@@ -1,7 +1,7 @@
 //! Where in a journal the records of each action are.
 //!
-//! It keeps places and no contents, so an answer always comes from the records themselves, by the
-//! rules of any report.
+//! It keeps only their offsets. So each answer comes from reading the records again, and judging
+//! them by the same rules as a report.
 
 use std::collections::{BTreeMap, BTreeSet, btree_map};
 

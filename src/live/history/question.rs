@@ -1,4 +1,5 @@
-//! An action as its records will have it, and the opening of its call.
+//! The steps of a claim that need the layer: putting the action in the form that its records would
+//! have, and then opening its call or recording that it was done before.
 
 use std::path::Path;
 

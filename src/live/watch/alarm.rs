@@ -1,3 +1,5 @@
+//! An alarm: a finding that is new or worse, with the report that it came from.
+
 use std::fmt;
 use std::sync::Arc;
 

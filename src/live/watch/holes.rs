@@ -1,4 +1,7 @@
-//! The holes in each writer's record ids, which are gaps once they have stayed open for a while.
+//! Tracks the numbers that are missing from each writer's record ids.
+//!
+//! A missing number may only be a record that has not come yet, so it is reported as a gap only
+//! after a wait.
 
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};

@@ -1,4 +1,5 @@
-//! The records within the window, and which of them bear on each other.
+//! The records within a watch's window of time, indexed so that those which have to be judged
+//! together are quick to find.
 
 use std::collections::BTreeSet;
 

@@ -1,4 +1,5 @@
-//! Judges the actions that records have come for, and decides what is news.
+//! Judges again each action that has new records, and raises an alarm if its finding is new or
+//! worse.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;

@@ -1,3 +1,5 @@
+//! The forwarder's TLS settings: the certificates that it trusts, and its own if it has one.
+
 use std::path::Path;
 use std::sync::Arc;
 

@@ -1,4 +1,5 @@
-//! What the forwarder's thread shares with those who ask it things.
+//! The state that the forwarder's thread shares with the service: flushes, shutdown, counters and
+//! health.
 
 use std::sync::{Condvar, Mutex, PoisonError};
 use std::time::{Duration, Instant};

@@ -1,3 +1,5 @@
+//! Why the forwarder stopped delivering, which decides when it tries again.
+
 use std::time::Duration;
 
 use crate::Error;

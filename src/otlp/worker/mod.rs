@@ -1,4 +1,7 @@
-//! The forwarder's thread: takes a turn, delivers batch by batch, and decides when to try again.
+//! The forwarder's thread: delivers batch by batch, and decides when to try again.
+//!
+//! It works in turns. For each turn it holds a file lock, since other forwarders of the same name
+//! share its cursor.
 
 mod control;
 mod halt;

@@ -1,8 +1,8 @@
 //! Delivers one batch, and finds the records in it that the endpoint will not take.
 //!
-//! A refusal does not say whether a record or the endpoint is at fault. So a request that is refused
-//! is halved, and a record is blamed only if it is refused alone, another is accepted after that,
-//! and it is then refused again.
+//! A refusal does not say whether a record or the endpoint is at fault. So a request that is
+//! refused is halved, and a record is blamed only if it is refused alone, another is accepted after
+//! that, and it is then refused again.
 
 use std::collections::{BTreeMap, HashSet};
 use std::hash::{BuildHasher, RandomState};

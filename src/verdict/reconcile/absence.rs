@@ -1,3 +1,5 @@
+//! Whether an export proves that an action did nothing more, or else why it does not.
+
 /// What a complete export showed of an action's calls that were in doubt.
 ///
 /// All but the first are reasons why the export need not have held what they did.

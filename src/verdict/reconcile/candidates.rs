@@ -1,4 +1,5 @@
-//! With no key to go by: the unexplained rows that a call in doubt may have made.
+//! Suggests which unexplained rows a call in doubt may have made, by their times and values, where
+//! no key can tell.
 //!
 //! They are for a person to choose from, and never change a bound.
 

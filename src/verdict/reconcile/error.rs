@@ -1,3 +1,5 @@
+//! Why a reconciliation is refused.
+
 use std::fmt;
 
 /// Why records and an export cannot be joined without a guess.

@@ -1,3 +1,5 @@
+//! The other system's export: its rows, the tools and times that it covers, and what to compare.
+
 use std::borrow::Borrow;
 use std::collections::BTreeSet;
 use std::time::{Duration, SystemTime};

@@ -1,4 +1,5 @@
-//! Gives each id its status, and each action what the export has for it.
+//! Matches an export's rows with actions, by id and by key. Each id gets a status, and each action
+//! the evidence that the export has about it.
 
 use std::collections::BTreeSet;
 

@@ -1,4 +1,5 @@
-//! A date or a time, as exact as it was written: an export may give minutes for a record's seconds.
+//! A date or a time that keeps the precision it was written with, since an export may give only the
+//! minute where a record has seconds.
 
 use jiff::Timestamp;
 use jiff::civil::DateTime;

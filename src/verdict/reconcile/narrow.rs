@@ -1,4 +1,4 @@
-//! From what an export has for an action to its new bounds.
+//! Works out an action's new bounds from what an export says about it.
 
 use std::collections::BTreeSet;
 

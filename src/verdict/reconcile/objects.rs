@@ -1,4 +1,5 @@
-//! The recorded ids and the exported ones, side by side.
+//! Groups recorded calls and exported rows by id. An object is the thing that one id names in the
+//! other system, such as an invoice.
 
 use super::row::Row;
 use crate::Effect;

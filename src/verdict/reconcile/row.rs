@@ -1,4 +1,4 @@
-//! One row of an export, and many of them in little room.
+//! One row of an export, and compact storage for many.
 
 use std::ops::RangeInclusive;
 use std::time::SystemTime;

@@ -1,4 +1,4 @@
-//! Which resolutions are about what, and which of them still count.
+//! Indexes the resolutions by subject, and works out what those about one action say together.
 
 use std::collections::BTreeSet;
 

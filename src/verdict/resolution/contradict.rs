@@ -1,4 +1,5 @@
-//! Sets aside a look-up that cannot be right.
+//! Disregards a look-up that other evidence contradicts, and warns of it. A look-up is a resolution
+//! that says what an action was found to have made.
 
 use std::collections::BTreeSet;
 

@@ -1,7 +1,7 @@
-//! The name by which a resolution knows a call.
+//! The name by which a resolution refers to a call.
 //!
-//! Resolutions store it, so nothing here may ever change, or rest on a hash that might. A copy of
-//! the record that went through a Collector has the same name.
+//! Resolutions store it, so the way it is computed must never change, nor depend on a hash that
+//! might. A copy of the record that went through a Collector has the same name.
 
 use foldhash::HashMap;
 

@@ -1,4 +1,6 @@
-//! Puts what was looked up in place of the calls that it covers. Later calls count as ever.
+//! Narrows an action's bounds by what someone looked up in the other system.
+//!
+//! That answer replaces only the calls that were known at the time. Later calls count as usual.
 
 use std::collections::BTreeSet;
 

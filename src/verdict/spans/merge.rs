@@ -1,4 +1,5 @@
-//! What two witnesses of a call say together. Where they disagree, the call may have acted.
+//! Combines two witnesses of one call, each a span or a record. Where they disagree, the call
+//! counts as one that may have acted.
 
 use crate::record::{SPAN_OK, Slot, outcomes};
 use crate::verdict::rows::{Row, Store, Text};

@@ -1,7 +1,8 @@
 //! Counts a call once, however many spans and records it has.
 //!
-//! An agent, an MCP client and an MCP server may each make a span of one call, one inside the other.
-//! The innermost knows best how the call ended, and often only the outer ones have its arguments.
+//! An agent, an MCP client and an MCP server may each make a span of one call, one inside the
+//! other. The innermost knows best how the call ended, and often only the outer ones have its
+//! arguments.
 
 mod merge;
 

@@ -1,4 +1,5 @@
-//! The totals and the filters. Both count the whole answer, also what the page has no room for.
+//! The page's totals and filters. Both count the whole answer, including the entries that the page
+//! has no room for.
 
 use std::collections::BTreeMap;
 

@@ -1,4 +1,4 @@
-//! Each card's address, and which action an exported id belongs to.
+//! The links between cards: each card's anchor, and which action an exported id belongs to.
 
 use std::collections::HashMap;
 

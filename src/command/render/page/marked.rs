@@ -1,4 +1,5 @@
-//! Text as HTML, in which a value copies whole and no neighbour can reorder it.
+//! Writes a phrase as HTML, with each recorded value marked so that it can be copied whole and
+//! right-to-left text beside it cannot reorder it.
 
 use askama::Template;
 use askama::filters::HtmlSafe;
