@@ -48,7 +48,7 @@ pub(crate) fn clock(time: SystemTime) -> String {
 }
 
 /// In a form that the flags take: `1h 30m`.
-pub(crate) fn span(duration: Duration) -> String {
+pub(crate) fn duration_text(duration: Duration) -> String {
     jiff::SignedDuration::try_from(duration)
         .map(|duration| format!("{duration:#}"))
         .unwrap_or_default()

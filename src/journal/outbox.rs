@@ -38,7 +38,7 @@ pub(crate) struct Turn<'a> {
 }
 
 /// What has happened to the journal since the last turn.
-pub(crate) struct News {
+pub(crate) struct Notice {
     pub(crate) error: Error,
     /// How many segments it cost records that were not delivered.
     pub(crate) missed_segments: u64,
@@ -113,7 +113,7 @@ impl Outbox {
         self.cursor.write(&self.dir, &self.dir.cursor(&self.name))
     }
 
-    fn news_of(&self, change: &Change) -> Option<News> {
+    fn notice_of(&self, change: &Change) -> Option<Notice> {
         let (what, consequence) = match change.kind {
             ChangeKind::Removed if !change.had_unread => return None,
             ChangeKind::Removed => ("it was removed", "its last records were not delivered"),
@@ -122,7 +122,7 @@ impl Outbox {
         };
         let path = self.dir.segment(&change.segment);
         let error = Error::file("go on in", &path, &io::Error::other(what)).and(consequence);
-        Some(News { error, missed_segments: change.had_unread.into() })
+        Some(Notice { error, missed_segments: change.had_unread.into() })
     }
 }
 
@@ -141,14 +141,14 @@ fn read_cursor(dir: &Directory, name: &str) -> Result<Cursor, Error> {
 }
 
 impl Turn<'_> {
-    /// Takes note of what there is to deliver. `tell` hears the news before the cursor forgets it.
-    pub(crate) fn look(&mut self, mut tell: impl FnMut(News)) -> Result<(), Error> {
+    /// Takes note of what there is to deliver. `tell` gets each notice before the cursor forgets it.
+    pub(crate) fn look(&mut self, mut tell: impl FnMut(Notice)) -> Result<(), Error> {
         let outbox = &mut *self.outbox;
         // Release 0.1.0, which the service may still run, cannot read an empty cursor.
         let path = outbox.dir.cursor(&outbox.name);
         let mut has_changed = path.metadata().is_ok_and(|cursor| cursor.len() == 0);
         for change in outbox.follower.look()? {
-            outbox.news_of(&change).into_iter().for_each(&mut tell);
+            outbox.notice_of(&change).into_iter().for_each(&mut tell);
             has_changed |= outbox.cursor.delivered.remove(&change.segment).is_some();
         }
         let tally = Tally::read(&outbox.dir).map_err(|error| self.obstacles.push(error));
@@ -161,7 +161,7 @@ impl Turn<'_> {
                  had no cursor, so their records were not delivered; open the journal \
                  `with_forwarder({name:?})` to make retention wait"
             );
-            tell(News { error: Error::new(ErrorKind::Delivery, message), missed_segments });
+            tell(Notice { error: Error::new(ErrorKind::Delivery, message), missed_segments });
         }
         has_changed |= std::mem::replace(&mut outbox.cursor.missed, missed) != missed;
         if has_changed { outbox.write_cursor() } else { Ok(()) }

@@ -102,7 +102,7 @@ impl AuditLayer {
 
     /// Replaces the values under some names by [`Pseudonyms`], in place of any that were set before.
     pub fn with_pseudonyms(mut self, pseudonyms: Pseudonyms) -> Self {
-        pseudonyms.go_before(&mut self.policy.secrets);
+        pseudonyms.exempt_from_redaction(&mut self.policy.secrets);
         self.policy.pseudonyms = Some(pseudonyms);
         self
     }

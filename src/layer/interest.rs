@@ -30,14 +30,14 @@ pub(super) fn is_polling_others() -> bool {
 
 pub(super) struct Interests {
     /// Whether the layer acts as a per-layer filter. Unknown until it joins a subscriber.
-    votes: Option<bool>,
-    wanted: Filtered<Identity, Vote, Registry>,
-    unwanted: Filtered<Identity, Vote, Registry>,
+    acts_as_filter: Option<bool>,
+    wanted: Filtered<Identity, FixedInterest, Registry>,
+    unwanted: Filtered<Identity, FixedInterest, Registry>,
 }
 
-struct Vote(Interest);
+struct FixedInterest(Interest);
 
-impl Filter<Registry> for Vote {
+impl Filter<Registry> for FixedInterest {
     fn enabled(&self, _: &Metadata<'_>, _: &Context<'_, Registry>) -> bool {
         true
     }
@@ -50,27 +50,27 @@ impl Filter<Registry> for Vote {
 impl Default for Interests {
     fn default() -> Self {
         Self {
-            votes: None,
+            acts_as_filter: None,
             // Not "always", which skips the call that clears a sibling filter's stale answer.
-            wanted: Identity::new().with_filter(Vote(Interest::sometimes())),
-            unwanted: Identity::new().with_filter(Vote(Interest::never())),
+            wanted: Identity::new().with_filter(FixedInterest(Interest::sometimes())),
+            unwanted: Identity::new().with_filter(FixedInterest(Interest::never())),
         }
     }
 }
 
 impl Interests {
-    /// Over an unfiltered layer, all that no global filter rejects is on already, and a vote would
+    /// Over an unfiltered layer, all that no global filter rejects is on already, and a filter would
     /// only cost time. Some such subscribers, `fmt().finish()` for one, panic if asked for a filter.
     pub(super) fn join<S: Subscriber + for<'a> LookupSpan<'a>>(&mut self, subscriber: &mut S) {
         let is_bare = TypeId::of::<S>() == TypeId::of::<Registry>();
         if is_bare {
             subscriber.register_filter();
         }
-        self.votes = Some(is_bare || has_per_layer_filter(subscriber));
+        self.acts_as_filter = Some(is_bare || has_per_layer_filter(subscriber));
     }
 
     pub(super) fn register(&self, metadata: &'static Metadata<'static>, wanted: bool) -> Interest {
-        match self.votes {
+        match self.acts_as_filter {
             _ if is_polling_others() => Interest::always(),
             Some(true) if wanted => self.wanted.register_callsite(metadata),
             Some(true) => self.unwanted.register_callsite(metadata),
@@ -85,13 +85,14 @@ impl Interests {
         span: &'static Metadata<'static>,
     ) -> bool {
         POLLING_OTHERS.set(true);
-        let may_reject = self.votes == Some(true) && !all.register_callsite(span).is_always();
+        let may_reject =
+            self.acts_as_filter == Some(true) && !all.register_callsite(span).is_always();
         POLLING_OTHERS.set(false);
         may_reject
     }
 
     /// Answers tracing-subscriber's question of whether this is a per-layer filter.
     pub(super) fn filter_marker(&self, id: TypeId) -> Option<*const ()> {
-        (self.votes != Some(false)).then(|| filter_marker(&self.wanted, id))?
+        (self.acts_as_filter != Some(false)).then(|| filter_marker(&self.wanted, id))?
     }
 }

@@ -50,7 +50,7 @@ pub struct KeepToolCalls<F> {
 enum Need {
     Keep,
     /// To say that it is a near miss, for which it need not be opened.
-    Name(&'static Metadata<'static>),
+    WarnOfNearMiss(&'static Metadata<'static>),
     Nothing,
 }
 
@@ -68,7 +68,7 @@ impl<F> KeepToolCalls<F> {
         if kinds.contains(&Kind::ToolCall) || kinds.contains(&Kind::Scope) {
             Need::Keep
         } else if kinds.contains(&Kind::NearMiss) {
-            Need::Name(span)
+            Need::WarnOfNearMiss(span)
         } else {
             Need::Nothing
         }
@@ -78,7 +78,7 @@ impl<F> KeepToolCalls<F> {
         let spans = self.spans.read().unwrap_or_else(PoisonError::into_inner);
         let need = spans.get(&span.callsite()).copied();
         drop(spans);
-        if let Some(Need::Name(span)) = need {
+        if let Some(Need::WarnOfNearMiss(span)) = need {
             self.for_each_layer(|layer| {
                 layer.warn_of_a_near_miss(layer.callsites.plan(span, &layer.policy), span);
             });
@@ -106,7 +106,7 @@ impl<S: Subscriber, F: Layer<S>> Layer<S> for KeepToolCalls<F> {
             .unwrap_or_else(PoisonError::into_inner)
             .insert(metadata.callsite(), need);
         match need {
-            Need::Keep | Need::Name(_) if interest.is_never() => Interest::sometimes(),
+            Need::Keep | Need::WarnOfNearMiss(_) if interest.is_never() => Interest::sometimes(),
             _ => interest,
         }
     }

@@ -27,10 +27,10 @@ impl AuditLayer {
             // In case the run around it stops first.
             call.stop(turn, Stop::CutShort(outcomes::UNREPORTED), &self.policy);
             self.track(call);
-        } else if turn == Turn::Taken && call.is_claimed {
+        } else if turn == Turn::NeedsNewCall && call.is_claimed {
             drop(call);
             self.say_claim_is_spent();
-        } else if turn == Turn::Taken && !call.has_ended() {
+        } else if turn == Turn::NeedsNewCall && !call.has_ended() {
             drop(call);
             self.say_run_twice(tracked.metadata);
         }

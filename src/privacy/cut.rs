@@ -6,7 +6,7 @@ use std::cmp::Reverse;
 
 use sha2::{Digest, Sha256};
 
-use super::pseudonyms::{Pseudonyms, trace_of_key};
+use super::pseudonyms::{Pseudonyms, key_id_only};
 use crate::json::{self, Scanner};
 use crate::record::{CUT_PREFIX, REDACTED, Record, Slot};
 
@@ -52,9 +52,9 @@ fn cut(record: &mut Record, excess: usize) {
 fn shrink_all(values: &mut [Cow<'_, str>], mut excess: usize, depth: u32) -> bool {
     let mut longest_first: Vec<_> = values.iter_mut().collect();
     longest_first.sort_by_key(|value| Reverse(value.len()));
-    let level = water_level(longest_first.iter().map(|value| value.len()), excess);
+    let cap = length_cap(longest_first.iter().map(|value| value.len()), excess);
     // The second round takes what the first could not, as a marker has a length of its own.
-    for floor in [level, 0] {
+    for floor in [cap, 0] {
         for value in &mut longest_first {
             if excess == 0 {
                 return true;
@@ -70,16 +70,16 @@ fn shrink_all(values: &mut [Cow<'_, str>], mut excess: usize, depth: u32) -> boo
 }
 
 /// The greatest length such that trimming all values to it saves `excess` bytes.
-fn water_level(longest_first: impl Iterator<Item = usize>, excess: usize) -> usize {
-    let (mut total, mut level) = (0, 0);
+fn length_cap(longest_first: impl Iterator<Item = usize>, excess: usize) -> usize {
+    let (mut total, mut cap) = (0, 0);
     for (index, length) in longest_first.enumerate() {
-        if length <= level {
+        if length <= cap {
             break;
         }
         total += length;
-        level = total.saturating_sub(excess) / (index + 1);
+        cap = total.saturating_sub(excess) / (index + 1);
     }
-    level
+    cap
 }
 
 /// A shorter form of the value, within `budget` if there is one that short.
@@ -121,7 +121,7 @@ fn marker(json: &str, budget: usize) -> String {
         let mut head = text[..text.floor_char_boundary(length)].to_owned();
         // Digests of pseudonyms under different keys cannot be compared.
         if Pseudonyms::key_id_in(&head).is_none() {
-            head.extend(Pseudonyms::key_id_in(&text).map(trace_of_key));
+            head.extend(Pseudonyms::key_id_in(&text).map(key_id_only));
         }
         // Readers must still see that two such values may have differed before redaction.
         if text.contains(REDACTED) && !head.contains(REDACTED) {

@@ -83,7 +83,7 @@ impl Pseudonyms {
     }
 
     /// Keeps redaction from taking the values that are to get a pseudonym.
-    pub(crate) fn go_before(&self, secrets: &mut Secrets) {
+    pub(crate) fn exempt_from_redaction(&self, secrets: &mut Secrets) {
         secrets.spare(self.names.clone());
     }
 
@@ -151,6 +151,6 @@ fn canonical(scanner: &mut Scanner<'_>) -> Option<String> {
 }
 
 /// What still shows under which key a value was, once its pseudonyms are cut away.
-pub(super) fn trace_of_key(key_id: &str) -> String {
+pub(super) fn key_id_only(key_id: &str) -> String {
     format!("{PREFIX}{key_id}:]")
 }

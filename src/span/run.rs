@@ -44,7 +44,7 @@ impl Run {
         with_layers(&span, |layer, dispatch, id| {
             turn = turn.max(layer.begin_run(dispatch, id, &is_inside));
         });
-        if let Some(earlier) = span.id().filter(|_| turn == Some(Turn::Taken)) {
+        if let Some(earlier) = span.id().filter(|_| turn == Some(Turn::NeedsNewCall)) {
             span = crate::tool_call!(parent: &span);
             with_layers(&span, |layer, dispatch, id| layer.follow(dispatch, id, &earlier));
             turn = Some(Turn::Own);

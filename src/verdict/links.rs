@@ -20,7 +20,7 @@ pub(crate) struct Links {
     /// What its look-alikes in the same run and node share.
     pub(crate) same_place: Option<u64>,
     /// What its look-alikes share that began a little earlier, at about the same time, and a little later.
-    pub(crate) about_then: Option<[u64; 3]>,
+    pub(crate) nearby_periods: Option<[u64; 3]>,
 }
 
 pub(crate) fn of_key(tool: &str, key: &str) -> u64 {
@@ -38,15 +38,15 @@ impl Links {
         let whole = arguments.filter(|_| !record.arguments().is_some_and(may_hide_a_difference));
         let same: Vec<_> = rules.same_arguments(record).flatten().collect();
         let may_act = !record.is_read_only() && !rules.is_read_only(tool);
-        let deed = fingerprint::of_members(&same)
+        let likeness = fingerprint::of_members(&same)
             .or(whole)
             .filter(|_| may_act)
             .map(|compared| hash(compared.get(), tool));
 
         let period = i64::try_from(rules.repeat_window.as_micros()).unwrap_or(i64::MAX).max(1);
         let period = record.started_at.map(|start| start.get().div_euclid(period));
-        let about_then = |(deed, period): (u64, i64)| {
-            [-1, 0, 1].map(|step| mix(deed, (period + step).cast_unsigned()))
+        let nearby_periods = |(likeness, period): (u64, i64)| {
+            [-1, 0, 1].map(|step| mix(likeness, (period + step).cast_unsigned()))
         };
         let request = record.is_from_span().then(|| record.of_span("request")).flatten();
         Self {
@@ -57,10 +57,10 @@ impl Links {
                 record.trace_id().map(|trace| hash(2, trace)),
                 request.map(|request| hash(3, &*request)),
             ],
-            same_place: deed
-                .zip(record.run_id())
-                .map(|(deed, run)| hash(hash(deed, run), record.node().unwrap_or_default())),
-            about_then: deed.zip(period).map(about_then),
+            same_place: likeness.zip(record.run_id()).map(|(likeness, run)| {
+                hash(hash(likeness, run), record.node().unwrap_or_default())
+            }),
+            nearby_periods: likeness.zip(period).map(nearby_periods),
         }
     }
 }

@@ -14,8 +14,8 @@ use super::rows::{Row, Store, Text};
 /// A call of an action that may have acted.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Candidate {
-    /// Its tool and arguments.
-    deed: u64,
+    /// A hash of its tool and arguments.
+    likeness: u64,
     action: u32,
     row: u32,
 }
@@ -43,7 +43,7 @@ pub(super) fn warn(
     {
         candidates.extend(judged.members(order).iter().filter_map(|&row| {
             let tool = store.symbol(rows[row as usize].tool).unwrap_or_default();
-            Some(Candidate { deed: hash(arguments(row)?.get(), tool), action, row })
+            Some(Candidate { likeness: hash(arguments(row)?.get(), tool), action, row })
         }));
     }
     candidates.sort_unstable();
@@ -52,16 +52,16 @@ pub(super) fn warn(
     let mut alike = Vec::new();
     let mut nearby = Nearby::default();
     let mut uncompared = 0;
-    for same_deed in candidates.chunk_by(|a, b| a.deed == b.deed) {
-        if same_deed[0].action == same_deed[same_deed.len() - 1].action {
+    for same_likeness in candidates.chunk_by(|a, b| a.likeness == b.likeness) {
+        if same_likeness[0].action == same_likeness[same_likeness.len() - 1].action {
             continue;
         }
-        if same_deed.iter().any(|call| rows[call.row as usize].may_differ_unseen) {
-            uncompared += same_deed.chunk_by(|a, b| a.action == b.action).count() as u64;
+        if same_likeness.iter().any(|call| rows[call.row as usize].may_differ_unseen) {
+            uncompared += same_likeness.chunk_by(|a, b| a.action == b.action).count() as u64;
             continue;
         }
         alike.clear();
-        alike.extend(same_deed.iter().map(|&Candidate { action, row, .. }| {
+        alike.extend(same_likeness.iter().map(|&Candidate { action, row, .. }| {
             let row = &rows[row as usize];
             let node = hash(0, store.symbol(row.node).unwrap_or_default());
             let place = store.text(row, Text::RunId).map_or(action.into(), |run| hash(node, run));

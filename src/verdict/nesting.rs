@@ -98,7 +98,7 @@ fn role(outer: &Row, inner: &[&Row], is_sole_parent: bool, store: &Store) -> Rol
         return Role::OwnCall;
     }
 
-    let is_a_model_s_call = outer.has_call_id && all(&|row| !row.has_call_id);
+    let is_called_by_model = outer.has_call_id && all(&|row| !row.has_call_id);
     let lacks_their_key = key(outer).is_none() && all(&|row| key(row).is_some());
     let repeats_their_effect = outer.effect == Effect::None
         || any(&|row| row.effect == outer.effect || row.effect.is_done() && outer.effect.is_done());
@@ -106,10 +106,11 @@ fn role(outer: &Row, inner: &[&Row], is_sole_parent: bool, store: &Store) -> Rol
     // A framework knows only whether the tool returned, which it may do after a refusal.
     let says_only_that = matches!(store.symbol(outer.outcome), Some("success" | "error"));
     let is_explained =
-        repeats_their_effect || (says_only_that && (is_a_model_s_call || lacks_their_key));
+        repeats_their_effect || (says_only_that && (is_called_by_model || lacks_their_key));
     let adds_nothing =
         outer.attempt.get().is_none() && !has_own(Text::Key) && !has_own(Text::ExternalId);
-    if is_sole_parent && adds_nothing && is_explained && (is_a_model_s_call || is_around_attempts) {
+    if is_sole_parent && adds_nothing && is_explained && (is_called_by_model || is_around_attempts)
+    {
         return Role::Wrapper;
     }
 

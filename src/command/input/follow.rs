@@ -180,13 +180,13 @@ impl Logs {
         let path = path.to_owned();
         std::thread::spawn(move || {
             let items = events.clone();
-            let hand_on = move |mut batch: Vec<Item>| {
+            let send_batch = move |mut batch: Vec<Item>| {
                 for item in batch.drain(..) {
                     let _ = items.send(Event::Item(item));
                 }
                 batch
             };
-            let mut found = Found::new(&settings, Box::new(hand_on)).followed();
+            let mut found = Found::new(&settings, Box::new(send_batch)).followed();
             if let Err(error) = read(&mut found) {
                 let _ = events.send(Event::Failed(path, error));
             }

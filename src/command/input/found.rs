@@ -49,7 +49,7 @@ pub(crate) struct Input {
 }
 
 /// Takes a full batch, and gives one to fill next.
-pub(crate) type HandOn = Box<dyn FnMut(Vec<Item>) -> Vec<Item>>;
+pub(crate) type SendBatch = Box<dyn FnMut(Vec<Item>) -> Vec<Item>>;
 
 pub(crate) struct Found {
     pub(super) reading: Reading,
@@ -59,11 +59,11 @@ pub(crate) struct Found {
     batch: Vec<Item>,
     /// Its input is still being written, and `watch` waits for each item.
     pub(super) is_followed: bool,
-    hand_on: HandOn,
+    send_batch: SendBatch,
 }
 
 impl Found {
-    pub(crate) fn new(settings: &Settings, hand_on: HandOn) -> Self {
+    pub(crate) fn new(settings: &Settings, send_batch: SendBatch) -> Self {
         let converter = settings.spans.then(|| Converter::new(&settings.span_fields));
         Self {
             reading: Reading::default(),
@@ -71,7 +71,7 @@ impl Found {
             has_tool_spans: false,
             batch: Vec::new(),
             is_followed: false,
-            hand_on,
+            send_batch,
         }
     }
 
@@ -142,7 +142,7 @@ impl Found {
     pub(super) fn push(&mut self, item: Item) {
         self.batch.push(item);
         if self.is_followed || self.batch.len() == BATCH {
-            self.batch = (self.hand_on)(std::mem::take(&mut self.batch));
+            self.batch = (self.send_batch)(std::mem::take(&mut self.batch));
             self.batch.clear();
         }
     }
@@ -154,7 +154,7 @@ impl Found {
 
     pub(crate) fn finish(mut self) -> Reading {
         self.reading.unmatched_span_fields = self.unmatched_span_fields();
-        (self.hand_on)(self.batch);
+        (self.send_batch)(self.batch);
         self.reading
     }
 }

@@ -27,8 +27,8 @@ pub(crate) fn skim(
     paths.iter().try_for_each(|path| collect(path, &mut is_of_interest, &mut lines))?;
 
     let (sender, batches) = mpsc::channel();
-    let hand_on = move |batch| sender.send(batch).map(|()| Vec::new()).unwrap_or_default();
-    let mut found = Found::new(settings, Box::new(hand_on));
+    let send_batch = move |batch| sender.send(batch).map(|()| Vec::new()).unwrap_or_default();
+    let mut found = Found::new(settings, Box::new(send_batch));
     stream::read("", &lines[..], &mut found).ok()?;
     found.finish();
     let record = |item| if let Item::Closed(record) = item { Some(record) } else { None };

@@ -43,7 +43,7 @@ fn by_path(json: &str) -> BTreeMap<String, String> {
 
 impl Change {
     /// "amount from 250 to 300". It is safe to show.
-    pub(super) fn told(&self) -> Phrase {
+    pub(super) fn describe(&self) -> Phrase {
         let shared = self.before.as_ref().zip(self.after.as_ref()).map_or(0, |(before, after)| {
             before.chars().zip(after.chars()).take_while(|(a, b)| a == b).count()
         });

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use super::resolving;
-use super::words::{Told, story};
+use super::words::{Description, story};
 use crate::command::answer::Answer;
 use crate::command::text::{clock, visible};
 use crate::verdict::Subject;
@@ -69,7 +69,7 @@ pub(super) fn write(out: &mut dyn Write, answer: &Answer) -> io::Result<()> {
     }
     for id in answer.ids() {
         let (tool, key) = (id.tool().unwrap_or_default(), id.idempotency_key().unwrap_or_default());
-        let told = Told::new(None, Subject::Id(id));
+        let description = Description::new(None, Subject::Id(id));
         row([
             tool,
             key,
@@ -82,8 +82,8 @@ pub(super) fn write(out: &mut dyn Write, answer: &Answer) -> io::Result<()> {
             id.external_id(),
             "",
             "",
-            &in_words(told.story.to_string(), Subject::Id(id)),
-            told.label,
+            &in_words(description.story.to_string(), Subject::Id(id)),
+            description.label,
         ])?;
     }
     csv.flush()

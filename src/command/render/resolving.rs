@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::words::Told;
+use super::words::Description;
 use crate::command::answer::Answer;
 use crate::command::args::is_unlike_one_id;
 use crate::command::text::{clock, list, shell_word, short, visible};
@@ -49,7 +49,7 @@ pub(crate) fn resolved(
     file: &Path,
 ) -> io::Result<()> {
     let (title, file) =
-        (short(&Told::new(None, subject).title, 300), visible(&file.display().to_string()));
+        (short(&Description::new(None, subject).title, 300), visible(&file.display().to_string()));
     writeln!(out, "{title}\n  {}\n  kept in {file}", line(resolution))?;
     if let (Subject::Action(action), Decision::Undone(ids)) = (subject, resolution.decision())
         && let left @ 2.. = action.left_after_undoing(ids)

@@ -7,7 +7,7 @@ use anstream::{AutoStream, ColorChoice};
 use anstyle::{AnsiColor, Style};
 
 use super::timeline::Timeline;
-use super::words::{self, Told};
+use super::words::{self, Description};
 use super::{coverage, resolving, summary};
 use crate::Effect;
 use crate::command::answer::Answer;
@@ -44,7 +44,7 @@ pub(super) fn findings(out: &mut dyn Write, answer: &Answer, all: bool) -> io::R
 
     screen.quiet_list(
         "Found in the export",
-        words::found_in_export(answer).map(|id| Told::new(None, id)),
+        words::found_in_export(answer).map(|id| Description::new(None, id)),
     )?;
     if all || answer.report.actions().len() <= MOST_QUIET_LINES {
         screen.quiet_list(
@@ -56,7 +56,7 @@ pub(super) fn findings(out: &mut dyn Write, answer: &Answer, all: bool) -> io::R
                     !answer.is_finding(Subject::Action(action))
                         && answer.report.resolutions_of(Subject::Action(action)).is_empty()
                 })
-                .map(Told::of_action),
+                .map(Description::of_action),
         )?;
     }
     screen.unmapped_outcomes(answer)?;
@@ -78,12 +78,12 @@ pub(super) fn timelines(out: &mut dyn Write, answer: &Answer, all: bool) -> io::
         actions.sort_by_key(|action| !action.needs_attention());
     }
     for &action in actions.iter().take(most) {
-        let told = Told::of_action(action);
-        screen.heading(&told, if action.needs_attention() { OPEN } else { SETTLED })?;
+        let description = Description::of_action(action);
+        screen.heading(&description, if action.needs_attention() { OPEN } else { SETTLED })?;
         screen.timeline(&Timeline::of(action, screen.most(MOST_ATTEMPTS)))?;
         screen.resolutions(answer, Subject::Action(action))?;
         if action.needs_attention() {
-            screen.next(answer, Subject::Action(action), &told)?;
+            screen.next(answer, Subject::Action(action), &description)?;
         }
     }
     screen.more(actions.len().saturating_sub(most), "action")?;
@@ -134,35 +134,40 @@ impl<'a> Screen<'a> {
         let mut left_out = 0;
         for same_kind in kinds() {
             for &Finding { concern, subject, .. } in same_kind.iter().take(most) {
-                let told = Told::new(Some(concern), subject);
-                self.heading(&told, if concern.is_grave() { GRAVE } else { OPEN })?;
+                let description = Description::new(Some(concern), subject);
+                self.heading(&description, if concern.is_grave() { GRAVE } else { OPEN })?;
                 self.resolutions(answer, subject)?;
-                self.next(answer, subject, &told)?;
+                self.next(answer, subject, &description)?;
             }
             left_out += same_kind.len().saturating_sub(most);
         }
         self.more(left_out, "finding")
     }
 
-    fn heading(&mut self, told: &Told, style: Style) -> io::Result<()> {
+    fn heading(&mut self, description: &Description, style: Style) -> io::Result<()> {
         writeln!(
             self.out,
             "\n{}  {}\n  {}",
-            self.paint(style, told.label),
-            short(&told.title, 300),
-            short(&told.story, 600)
+            self.paint(style, description.label),
+            short(&description.title, 300),
+            short(&description.story, 600)
         )
     }
 
-    fn next(&mut self, answer: &Answer, subject: Subject<'_>, told: &Told) -> io::Result<()> {
+    fn next(
+        &mut self,
+        answer: &Answer,
+        subject: Subject<'_>,
+        description: &Description,
+    ) -> io::Result<()> {
         if let Subject::Action(action) = subject
             && !action.candidates().is_empty()
         {
             let candidates = list(action.candidates(), self.most(10));
             writeln!(self.out, "  Rows of the export that it may have made: {candidates}")?;
         }
-        if !told.next.is_empty() {
-            writeln!(self.out, "  {}", self.paint(DIM, &format!("Next: {}", told.next)))?;
+        if !description.next.is_empty() {
+            writeln!(self.out, "  {}", self.paint(DIM, &format!("Next: {}", description.next)))?;
         }
         writeln!(
             self.out,
@@ -189,7 +194,7 @@ impl<'a> Screen<'a> {
         }
         let most = self.most(MOST_FINDINGS);
         for &subject in resolved.iter().take(most) {
-            self.heading(&Told::new(None, subject), SETTLED)?;
+            self.heading(&Description::new(None, subject), SETTLED)?;
             self.resolutions(answer, subject)?;
         }
         self.more(resolved.len().saturating_sub(most), "resolved finding")
@@ -207,18 +212,18 @@ impl<'a> Screen<'a> {
     fn quiet_list(
         &mut self,
         heading: &str,
-        mut items: impl Iterator<Item = Told>,
+        mut items: impl Iterator<Item = Description>,
     ) -> io::Result<()> {
-        for (index, told) in items.by_ref().take(self.most(MOST_QUIET_LINES)).enumerate() {
+        for (index, description) in items.by_ref().take(self.most(MOST_QUIET_LINES)).enumerate() {
             if index == 0 {
                 writeln!(self.out, "\n{}", self.paint(BOLD, heading))?;
             }
-            let label = self.paint(SETTLED, &format!("{:<5}", told.label));
+            let label = self.paint(SETTLED, &format!("{:<5}", description.label));
             writeln!(
                 self.out,
                 "{label}  {}  {}",
-                short(&told.title, 300),
-                short(&told.story, 600)
+                short(&description.title, 300),
+                short(&description.story, 600)
             )?;
         }
         self.more(items.count(), "line")

@@ -170,7 +170,8 @@ impl Before {
         let mut details: Vec<_> =
             details.into_iter().filter_map(|(name, text)| Some((name, text?))).collect();
         let changes = self.changes(&record);
-        details.extend(changes.iter().take(most_changes).map(|change| ("changed", change.told())));
+        details
+            .extend(changes.iter().take(most_changes).map(|change| ("changed", change.describe())));
         if changes.len() > most_changes {
             let more = count((changes.len() - most_changes) as u64, "more argument");
             details.push(("changed", Phrase::new(&more)));

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use crate::command::text::{clock, count, span, visible};
+use crate::command::text::{clock, count, duration_text, visible};
 use crate::journal::seal::{Doubt, Fault, Harm, Verification};
 
 pub(crate) fn verification(
@@ -37,7 +37,7 @@ fn fault(fault: &Fault, retention: Option<Duration>) -> (&'static str, String) {
                 Harm::Cut => ("cut", place),
                 Harm::PassedOver => ("skipped", format!("{place}: later lines are sealed")),
                 Harm::Removed(age) => {
-                    let age = span(Duration::from_secs(age.as_secs().saturating_add(1)));
+                    let age = duration_text(Duration::from_secs(age.as_secs().saturating_add(1)));
                     let hint = if retention.is_none() { "; no --retention was given" } else { "" };
                     ("removed", format!("{place}, less than {age} after its last write{hint}"))
                 }
@@ -97,7 +97,10 @@ fn coverage(found: &Verification, retention: Option<Duration>) -> Vec<(&'static 
     lines.push(("anchor", anchor));
     if let Some(retention) = retention {
         let segments = count(found.expired_segments, "segment");
-        lines.push(("expired", format!("{segments} went when older than {}", span(retention))));
+        lines.push((
+            "expired",
+            format!("{segments} went when older than {}", duration_text(retention)),
+        ));
     }
     lines.push(("unsealed", format!("{} not sealed yet", count(found.unsealed_lines, "line"))));
     lines

@@ -7,15 +7,15 @@ use crate::command::answer::Answer;
 use crate::command::text::{clock, count};
 use crate::verdict::{Absence, Action, Concern, IdStatus, ReconciledId, Subject};
 
-/// A finding, told. The texts hold recorded values as they are.
-pub(super) struct Told {
+/// A finding in words. The texts hold recorded values as they are.
+pub(super) struct Description {
     pub(super) label: &'static str,
     pub(super) title: Phrase,
     pub(super) story: Phrase,
     pub(super) next: &'static str,
 }
 
-impl Told {
+impl Description {
     /// An action that needs no attention has no concern.
     pub(super) fn new(concern: Option<Concern>, subject: Subject<'_>) -> Self {
         let mut label = concern.map_or("", Concern::as_str);

@@ -11,7 +11,7 @@ use crate::command::answer::{Answer, Coverage};
 use crate::command::args::{Question, Retyped, Selection};
 use crate::command::input::{self, Reading, Settings};
 use crate::command::render::{self, View};
-use crate::command::text::{clock, count, list, note, shell_word, span};
+use crate::command::text::{clock, count, duration_text, list, note, shell_word};
 use crate::verdict::{Action, Ledger, Report, Rules, Unmatched};
 
 /// Reads and judges every record, and keeps the actions of the selected tools.
@@ -115,12 +115,12 @@ pub(super) fn selection(question: &Question, reading: &Reading) -> Result<Select
 
 fn margin(reading: &Reading) -> Option<String> {
     let window = reading.window.as_ref()?;
-    let (tool, margin) = (&window.tool, span(window.margin));
+    let (tool, margin) = (&window.tool, duration_text(window.margin));
     Some(format!("no action has a call more than {margin} outside ClickHouse's window of {tool}"))
 }
 
 pub(super) fn assumptions(settings: &Settings) -> Vec<String> {
-    let lifetime = span(settings.key_lifetime());
+    let lifetime = duration_text(settings.key_lifetime());
     let outcomes = settings
         .outcomes
         .iter()
@@ -131,11 +131,9 @@ pub(super) fn assumptions(settings: &Settings) -> Vec<String> {
         .chain(settings.read_only.iter().map(|tools| format!("{tools} changes nothing")))
         .chain(outcomes)
         .chain(same)
-        .chain(
-            settings.within.map(|within| {
-                format!("like calls more than {} apart are no repeats", span(within))
-            }),
-        )
+        .chain(settings.within.map(|within| {
+            format!("like calls more than {} apart are no repeats", duration_text(within))
+        }))
         .collect()
 }
 

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::command::text::{count, note, span};
+use crate::command::text::{count, duration_text, note};
 
 const TIME_LIMIT: Duration = Duration::from_secs(30);
 const MOST_AT_ONCE: usize = 8;
@@ -78,7 +78,10 @@ fn run_each(command: &str, findings: &Receiver<String>) -> u64 {
                 Err(error) => {
                     let pause = FIRST_PAUSE.saturating_mul(2u32.saturating_pow(job.failures));
                     let pause = pause.min(LONGEST_PAUSE);
-                    note(&format!("--exec failed ({error:#}); trying again in {}", span(pause)));
+                    note(&format!(
+                        "--exec failed ({error:#}); trying again in {}",
+                        duration_text(pause)
+                    ));
                     job.failures += 1;
                     let due = Instant::now() + pause;
                     retries.insert(retries.partition_point(|(other, _)| *other <= due), (due, job));
@@ -138,6 +141,6 @@ impl Run {
             libc::killpg(self.shell.id().cast_signed(), libc::SIGKILL);
         }
         self.shell.kill().and_then(|()| self.shell.wait())?;
-        bail!("it took more than {}", span(TIME_LIMIT))
+        bail!("it took more than {}", duration_text(TIME_LIMIT))
     }
 }

@@ -8,7 +8,7 @@ use crate::command::args::{ExportArgs, Question, Selection};
 use crate::command::export::{self, Wanted};
 use crate::command::input::keys::pseudonym_keys;
 use crate::command::render::View;
-use crate::command::text::{count, list, note, shell_word, span};
+use crate::command::text::{count, duration_text, list, note, shell_word};
 use crate::verdict::{Export, ReconcileError, Reconciliation};
 
 pub(super) fn run(args: &ExportArgs, question: &Question) -> Result<Status> {
@@ -60,7 +60,7 @@ fn read(args: &ExportArgs, answer: &mut Answer) -> Result<Export> {
     if args.complete {
         coverage.assumptions.push(format!(
             "the export is complete, and shows an effect within {}",
-            span(exported.lag)
+            duration_text(exported.lag)
         ));
     }
     if args.time_column.is_some() {

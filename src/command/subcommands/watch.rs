@@ -14,7 +14,7 @@ use crate::Error;
 use crate::command::args::WatchArgs;
 use crate::command::input::{Event, Item, Logs, Settings};
 use crate::command::render;
-use crate::command::text::{list, note, span};
+use crate::command::text::{duration_text, list, note};
 use crate::live::{Alarm, ResolutionFile, Watch};
 use crate::verdict::Damage;
 
@@ -44,14 +44,14 @@ pub(super) fn run(args: WatchArgs) -> Result<Status> {
     };
     note(&format!(
         "watching {inputs} for {concerns}, within {}; a doubt waits {}",
-        span(args.window),
-        span(args.wait)
+        duration_text(args.window),
+        duration_text(args.wait)
     ));
     assumptions.iter().for_each(|assumption| note(&format!("assuming that {assumption}")));
 
-    let mut raiser = Raiser { json: args.json, exec: args.exec.map(Exec::start), raised: 0 };
-    let followed = follow(&paths, args.wait, logs, &events, watch, &mut raiser);
-    raiser.exec.map_or(Ok(()), Exec::finish)?;
+    let mut output = AlarmOutput { json: args.json, exec: args.exec.map(Exec::start), raised: 0 };
+    let followed = follow(&paths, args.wait, logs, &events, watch, &mut output);
+    output.exec.map_or(Ok(()), Exec::finish)?;
     match followed {
         Err(error)
             if error
@@ -60,7 +60,7 @@ pub(super) fn run(args: WatchArgs) -> Result<Status> {
         {
             Err(error)
         }
-        _ if raiser.raised > 0 => Ok(Status::NeedsAttention),
+        _ if output.raised > 0 => Ok(Status::NeedsAttention),
         _ => Ok(Status::Clear),
     }
 }
@@ -73,7 +73,7 @@ fn follow(
     logs: Logs,
     events: &Receiver<Event>,
     mut watch: Watch,
-    raiser: &mut Raiser,
+    output: &mut AlarmOutput,
 ) -> Result<()> {
     let (mut behind, mut has_records, mut notes) = (logs.behind, false, Notes::default());
     let mut logs = Some(logs).filter(|logs| !logs.is_fixed());
@@ -100,7 +100,7 @@ fn follow(
         if Instant::now() >= round_ends {
             // A file that is read only in part would show attempts as missing.
             if behind == 0 {
-                raiser.raise(watch.poll())?;
+                output.raise(watch.poll())?;
                 notes.tell(&watch, wait);
                 for (path, error) in logs.iter_mut().flat_map(Logs::look_for_more) {
                     add_unreadable(&mut watch, &path, &error);
@@ -109,7 +109,7 @@ fn follow(
             round_ends = Instant::now() + ROUND;
         }
     };
-    let raised = raiser.raise(watch.round(Duration::ZERO));
+    let raised = output.raise(watch.round(Duration::ZERO));
     notes.tell_the_rest(&watch);
     raised.and(ended)
 }
@@ -120,13 +120,13 @@ fn add_unreadable(watch: &mut Watch, log: &Path, error: &anyhow::Error) {
     watch.add_damage(Damage::new(log.display().to_string(), 1, why));
 }
 
-struct Raiser {
+struct AlarmOutput {
     json: bool,
     exec: Option<Exec>,
     raised: u64,
 }
 
-impl Raiser {
+impl AlarmOutput {
     fn raise(&mut self, alarms: Vec<Result<Alarm, Error>>) -> Result<()> {
         for alarm in alarms {
             let Ok(alarm) = alarm

@@ -67,7 +67,7 @@ pub(super) struct Cells {
     dirty: bool,
     /// How many open calls are behind, and the size that the file could not grow by for them.
     behind: usize,
-    starved: Option<usize>,
+    room_needed: Option<usize>,
 }
 
 /// Adds an entry for a call. The write is made with no lock held, so that threads do not queue.
@@ -121,7 +121,7 @@ impl Cells {
             in_use: 0,
             dirty: false,
             behind: 0,
-            starved: None,
+            room_needed: None,
         })
     }
 
@@ -192,8 +192,8 @@ impl Cells {
     }
 
     /// Grows the file, if a call that is still open found no room in it.
-    pub(super) fn grow_if_starved(&mut self) -> Result<(), Error> {
-        self.starved.map_or(Ok(()), |size| self.grow(size))
+    pub(super) fn grow_if_short_of_room(&mut self) -> Result<(), Error> {
+        self.room_needed.map_or(Ok(()), |size| self.grow(size))
     }
 
     /// Stops showing that the writer is alive.
@@ -205,7 +205,7 @@ impl Cells {
         let was_behind = std::mem::replace(&mut ticket.is_behind, is_behind);
         self.behind = self.behind + usize::from(is_behind) - usize::from(was_behind);
         if was_behind && self.behind == 0 {
-            self.starved = None;
+            self.room_needed = None;
         }
     }
 
@@ -238,7 +238,7 @@ impl Cells {
     fn grow(&mut self, needed: usize) -> Result<(), Error> {
         let size = self.backing.contents().len();
         let grown = self.backing.grow_to(size + size.min(MOST_GROWTH).max(needed));
-        self.starved = grown.is_err().then_some(needed);
+        self.room_needed = grown.is_err().then_some(needed);
         grown.at("grow", &self.path)
     }
 }

@@ -104,7 +104,7 @@ impl Writer {
 
     /// Puts right whatever can be, and sets the writer's health by the result.
     pub(super) fn repair(&self, log: &mut Log) -> Result<(), Error> {
-        let repaired = self.catch_up(log).and_then(|()| lock(&self.cells).grow_if_starved());
+        let repaired = self.catch_up(log).and_then(|()| lock(&self.cells).grow_if_short_of_room());
         self.segment_number.store(log.segments.number(), Relaxed);
         log.fault = None;
         repaired.map_err(|error| log.fail(error))

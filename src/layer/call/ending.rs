@@ -58,7 +58,7 @@ impl Call {
         cut_short: Option<&str>,
         policy: &Policy,
     ) {
-        let said = self.word_outcome(record, cut_short, policy);
+        let said = self.settle_outcome(record, cut_short, policy);
         let tool = record.tool().unwrap_or_default();
         let read_only = self.read_only || policy.read_only.iter().any(|glob| glob.matches(tool));
         self.gather_members(&mut record.slots, read_only);
@@ -81,7 +81,7 @@ impl Call {
     }
 
     /// Settles the outcome and the error, and gives the outcome's effect if its word is known.
-    fn word_outcome(
+    fn settle_outcome(
         &self,
         record: &mut Record,
         cut_short: Option<&str>,

@@ -19,7 +19,7 @@ pub(crate) enum Turn {
     /// It says how the call ended, and the run around it has the record written.
     Nested,
     /// The call has its ending already, so this run needs a call of its own.
-    Taken,
+    NeedsNewCall,
 }
 
 /// How a run stopped.
@@ -46,7 +46,7 @@ impl Call {
                 self.stage = Stage::RunningNested;
                 Turn::Nested
             }
-            _ => Turn::Taken,
+            _ => Turn::NeedsNewCall,
         }
     }
 

@@ -37,15 +37,15 @@ pub(super) struct Pool {
 
 impl Held {
     /// The links to the records that its action cannot be judged without.
-    fn close_links(&self, with_spans: bool) -> impl Iterator<Item = u64> + use<> {
+    fn required_links(&self, with_spans: bool) -> impl Iterator<Item = u64> + use<> {
         let spans = self.links.spans.into_iter().filter(move |_| with_spans);
         [self.links.action, self.links.id, self.links.parent].into_iter().chain(spans).flatten()
     }
 
     fn own_links(&self) -> impl Iterator<Item = u64> + use<> {
-        self.close_links(true)
+        self.required_links(true)
             .chain(self.links.same_place)
-            .chain(self.links.about_then.map(|[_, own, _]| own))
+            .chain(self.links.nearby_periods.map(|[_, own, _]| own))
     }
 }
 
@@ -113,7 +113,7 @@ impl Pool {
         while let Some(number) = next.pop() {
             if let Some(held) = self.get(number).filter(|_| found.insert(number)) {
                 next.extend(
-                    held.close_links(self.has_spans)
+                    held.required_links(self.has_spans)
                         .filter(|&link| followed.insert(link))
                         .flat_map(|link| self.linked(link)),
                 );
@@ -126,7 +126,7 @@ impl Pool {
     pub(super) fn lookalikes(&self, numbers: &BTreeSet<Number>) -> Vec<Number> {
         let links = numbers.iter().filter_map(|&number| self.get(number)).map(|held| held.links);
         let links: HashSet<_> = links
-            .flat_map(|links| links.about_then.into_iter().flatten().chain(links.same_place))
+            .flat_map(|links| links.nearby_periods.into_iter().flatten().chain(links.same_place))
             .collect();
         let others = |link| {
             self.linked(link).rev().filter(|number| !numbers.contains(number)).take(MOST_LOOKALIKES)

@@ -50,7 +50,7 @@ pub(super) struct Sentry {
     opening: BTreeMap<CallKey, (Record, Instant)>,
     /// The latest record that has been judged.
     judged: Number,
-    findings: HashMap<Name, Standing>,
+    findings: HashMap<Name, FindingState>,
     /// One record of each finding.
     finding_of: HashMap<Number, Name>,
     /// The records to judge again after the wait, in the order in which they began to wait.
@@ -60,7 +60,7 @@ pub(super) struct Sentry {
 }
 
 #[derive(Clone, Copy, Default)]
-struct Standing {
+struct FindingState {
     /// Since when it has been worse than was told.
     waits_since: Option<Instant>,
     /// The worst that has been said of it: a concern, and how often it surely happened.
@@ -302,7 +302,7 @@ impl Sentry {
         }
         let (worst, most) = standing.told.unwrap_or((concern, times));
         *standing =
-            Standing { waits_since: None, told: Some((worst.min(concern), most.max(times))) };
+            FindingState { waits_since: None, told: Some((worst.min(concern), most.max(times))) };
         is_worse
     }
 

@@ -9,13 +9,13 @@ pub(super) enum Halt {
     /// Nothing is wrong: another forwarder has the turn, or this one has to stop.
     NotNow,
     /// It may pass, after the time that the Collector asked for.
-    Passing(Error, Duration),
+    Temporary(Error, Duration),
     /// Somebody has to mend something, so a flush need not wait.
-    Lasting(Error),
+    NeedsRepair(Error),
 }
 
 impl From<Error> for Halt {
     fn from(error: Error) -> Self {
-        Self::Lasting(error)
+        Self::NeedsRepair(error)
     }
 }

@@ -21,7 +21,7 @@ use super::message;
 use super::transport::Transport;
 use crate::faults::reporter::Reporter;
 use crate::faults::unwind::{contain, lock};
-use crate::journal::outbox::{Batch, News, Outbox, Turn};
+use crate::journal::outbox::{Batch, Notice, Outbox, Turn};
 use crate::{Error, ErrorKind};
 
 /// How often an idle forwarder looks for new records.
@@ -74,8 +74,8 @@ impl Worker {
                 .unwrap_or_else(|panic| Err(self.sifter.error(&panic).into()))
             {
                 Ok(()) => (None, Duration::ZERO, true),
-                Err(Halt::Passing(error, throttle)) => (Some(error), throttle, false),
-                Err(Halt::Lasting(error)) => (Some(error), Duration::ZERO, true),
+                Err(Halt::Temporary(error, throttle)) => (Some(error), throttle, false),
+                Err(Halt::NeedsRepair(error)) => (Some(error), Duration::ZERO, true),
                 Err(Halt::NotNow) => {
                     self.control.sleep(FIRST_BACKOFF, |_| false);
                     continue;
@@ -104,7 +104,7 @@ impl Worker {
 
     fn turn(&mut self, outbox: &mut Outbox) -> Result<(), Halt> {
         let mut turn = outbox.take_turn()?.ok_or(Halt::NotNow)?;
-        turn.look(|news| self.tell(news))?;
+        turn.look(|notice| self.tell(notice))?;
         let turn = Mutex::new(turn);
         let mut next = prepare(&turn, &self.resource);
         while let Some((batch, request)) = next.take() {
@@ -137,7 +137,7 @@ impl Worker {
         obstacle.map_or(Ok(()), |obstacle| Err(obstacle.into()))
     }
 
-    fn tell(&self, News { error, missed_segments }: News) {
+    fn tell(&self, Notice { error, missed_segments }: Notice) {
         self.reporter.report(&error);
         if missed_segments > 0 {
             self.control.update(|state| state.counters.missed_segments += missed_segments);

@@ -70,7 +70,7 @@ impl Sifter {
                 let request = whole.take().filter(|_| part.len() == items.len());
                 let Some(why) = self.send(part, request, control)? else { continue };
                 if self.refusals_in_a_row >= MAX_REFUSALS_IN_A_ROW {
-                    self.see_one_accepted(&why, others, control)?;
+                    self.check_endpoint_accepts(&why, others, control)?;
                 }
                 if let [item] = *part {
                     suspects.push((item, why));
@@ -81,7 +81,7 @@ impl Sifter {
             parts.extend([second, first]);
         }
         if let Some((_, why)) = suspects.last().filter(|_| self.refusals_in_a_row > 0) {
-            self.see_one_accepted(why, others, control)?;
+            self.check_endpoint_accepts(why, others, control)?;
         }
         self.confirm(suspects, control)
     }
@@ -105,7 +105,7 @@ impl Sifter {
     }
 
     /// Fails unless the endpoint takes a record that it took before, or else one of `others`.
-    fn see_one_accepted(
+    fn check_endpoint_accepts(
         &mut self,
         why: &str,
         others: impl Fn() -> Vec<Item>,
@@ -120,7 +120,7 @@ impl Sifter {
             }
         }
         let error = self.waiting(&format!("{why}, and it takes no other record either"));
-        Err(Halt::Passing(error, Duration::ZERO))
+        Err(Halt::Temporary(error, Duration::ZERO))
     }
 
     /// `None` if all of `part` was accepted, and else why it was refused.
@@ -149,8 +149,8 @@ impl Sifter {
                 why
             }
             Answer::Refused(why) => why,
-            Answer::Retry { why, after } => return Err(Halt::Passing(self.waiting(&why), after)),
-            Answer::Misdirected(why) => return Err(Halt::Lasting(self.waiting(&why))),
+            Answer::Retry { why, after } => return Err(Halt::Temporary(self.waiting(&why), after)),
+            Answer::Misdirected(why) => return Err(Halt::NeedsRepair(self.waiting(&why))),
         };
         self.refusals_in_a_row += 1;
         Ok(Some(why))

@@ -209,12 +209,12 @@ impl<'a> Join<'a> {
         self.doubt_other_letter_cases(row.key(), "", row.failure());
         let named = self.named_by(row.key());
         if named.is_empty() && self.export.spans(row) {
-            self.count_as_no_action_s(!row.key().is_empty());
+            self.count_unowned_row(!row.key().is_empty());
         }
         named.into_iter().for_each(|action| self.doubt(action, "", row.failure()));
     }
 
-    fn count_as_no_action_s(&mut self, has_key: bool) {
+    fn count_unowned_row(&mut self, has_key: bool) {
         if has_key {
             self.foreign += 1;
         } else {
@@ -297,7 +297,7 @@ impl<'a> Join<'a> {
             }
             (None, Some(_)) => IdStatus::Recovered,
             (None, None) if is_in_time => {
-                self.count_as_no_action_s(object.keys().next().is_some());
+                self.count_unowned_row(object.keys().next().is_some());
                 IdStatus::OnlyInExport
             }
             (None, None) => {

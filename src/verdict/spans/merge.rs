@@ -87,14 +87,14 @@ pub(super) fn add_to_action(span: &mut Record, row: &Row, store: &Store) {
             None => span.slots.remove(slot),
         }
     }
-    // Its id proves a deed, unless the record denies that or may mean the same one.
-    let is_a_deed_of_its_own = span.external_id().is_some()
+    // Its id proves that it acted, unless the record denies that or may mean the same act.
+    let has_acted_itself = span.external_id().is_some()
         && match row.effect {
             Effect::None => false,
             Effect::Unknown => true,
             Effect::Acted | Effect::Replayed => store.text(row, Text::ExternalId).is_some(),
         };
-    if !is_a_deed_of_its_own {
+    if !has_acted_itself {
         doubt(span);
     }
 }

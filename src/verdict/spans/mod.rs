@@ -27,9 +27,9 @@ fn span_key(record: &Record, span_id: &str) -> Option<SpanKey> {
 }
 
 /// A hash of a trace id, a tool and an external id, which together mean one call.
-type DeedKey = u64;
+type ExternalIdKey = u64;
 
-fn deed_key(record: &Record, external_id: Option<&str>) -> Option<DeedKey> {
+fn external_id_key(record: &Record, external_id: Option<&str>) -> Option<ExternalIdKey> {
     Some([record.trace_id()?, record.tool()?, external_id?].into_iter().fold(0, hash))
 }
 
@@ -42,7 +42,7 @@ pub(super) struct Spans {
     /// The spans that records name, and those records' rows.
     named: Vec<(SpanKey, u32)>,
     /// The external ids of recorded calls, and those records' rows.
-    deeds: Vec<(DeedKey, u32)>,
+    recorded_ids: Vec<(ExternalIdKey, u32)>,
 }
 
 /// A call that no record tells of.
@@ -60,7 +60,7 @@ struct Nests {
     /// For an innermost span, the nearest record around it.
     row_around: HashMap<usize, usize>,
     /// The ids for which no outer span is needed.
-    deeds_inside: HashSet<DeedKey>,
+    ids_inside: HashSet<ExternalIdKey>,
 }
 
 /// A span or a record that tells of a call.
@@ -74,8 +74,8 @@ impl Nests {
     /// Whether a span is only around calls that tell all that it does.
     fn is_told_inside(&self, at: usize, span: &Record) -> bool {
         let Some(inside) = self.last_inside.get(&Witness::Span(at)) else { return false };
-        match deed_key(span, span.external_id()) {
-            Some(deed) => self.deeds_inside.contains(&deed),
+        match external_id_key(span, span.external_id()) {
+            Some(id_key) => self.ids_inside.contains(&id_key),
             None => matches!(inside, Witness::Span(_)) || only_returned(span),
         }
     }
@@ -97,7 +97,8 @@ impl Spans {
         let Some(key) = record.span_id().and_then(|id| span_key(record, id)) else { return false };
         if !record.is_from_span() {
             self.named.push((key, row as u32));
-            self.deeds.extend(deed_key(record, record.external_id()).map(|key| (key, row as u32)));
+            self.recorded_ids
+                .extend(external_id_key(record, record.external_id()).map(|key| (key, row as u32)));
             return false;
         }
         if let Some(parent) = record.of_span("parent").and_then(|id| span_key(record, &id)) {
@@ -117,17 +118,17 @@ impl Spans {
         let outer_of = self.outer_witnesses(&witnesses, rows, store);
         let mut nests = self.complete_innermost(&outer_of, rows);
         // Of several records with one id, the map keeps the last: one that may have acted.
-        self.deeds.sort_by_key(|&(_, row)| rows[row as usize].effect != Effect::None);
+        self.recorded_ids.sort_by_key(|&(_, row)| rows[row as usize].effect != Effect::None);
         let recorded: HashMap<_, _> =
-            self.deeds.iter().map(|&(deed, row)| (deed, row as usize)).collect();
+            self.recorded_ids.iter().map(|&(id_key, row)| (id_key, row as usize)).collect();
 
         let mut calls = Vec::new();
         for (at, span) in self.calls.iter().enumerate() {
             if nests.is_told_inside(at, span) {
                 continue;
             }
-            let deed = deed_key(span, span.external_id());
-            let same_call = deed.and_then(|deed| recorded.get(&deed).copied());
+            let id_key = external_id_key(span, span.external_id());
+            let same_call = id_key.and_then(|id_key| recorded.get(&id_key).copied());
             let same_call = same_call.or_else(|| nests.row_of_same_call(at));
             if same_call.is_some_and(|row| !says_more_than(span, &rows[row], store)) {
                 continue;
@@ -135,7 +136,7 @@ impl Spans {
             let mut span = span.clone();
             let inside = nests.last_inside.get(&Witness::Span(at)).copied();
             // Two spans around one call may both have its id.
-            nests.deeds_inside.extend(inside.and(deed));
+            nests.ids_inside.extend(inside.and(id_key));
             let mut innermost = at;
             if let Some(Witness::Span(inner)) = inside {
                 take_identity(&mut span, &self.calls[inner]);
@@ -170,7 +171,7 @@ impl Spans {
                     (Witness::Span(at), Witness::Span(outer)) => {
                         let outer = calls[outer].clone();
                         complete(&mut calls[at], &outer, is_last);
-                        nests.deeds_inside.extend(deed_key(&outer, calls[at].external_id()));
+                        nests.ids_inside.extend(external_id_key(&outer, calls[at].external_id()));
                     }
                     (Witness::Span(at), Witness::Row(row)) => _ = nests.row_around.insert(at, row),
                     (Witness::Row(_), _) => {}
@@ -202,9 +203,9 @@ impl Spans {
         self.calls.retain(|call| match key(call).and_then(|key| witnesses.get(&key)) {
             // It stays if it has an id, though its record says that nothing was done.
             Some(&Witness::Row(row)) => {
-                let deed = deed_key(call, call.external_id());
-                let denied = deed.filter(|_| rows[row].effect == Effect::None);
-                self.deeds.extend(denied.map(|deed| (deed, row as u32)));
+                let id_key = external_id_key(call, call.external_id());
+                let denied = id_key.filter(|_| rows[row].effect == Effect::None);
+                self.recorded_ids.extend(denied.map(|id_key| (id_key, row as u32)));
                 denied.is_some()
             }
             _ => true,
@@ -281,8 +282,9 @@ fn doubt_overlapping(calls: &mut [Call]) {
         let Some(arguments) = arguments.filter(|_| call.idempotency_key().is_none()) else {
             continue;
         };
-        let deed = [call.trace_id(), call.tool()].into_iter().flatten().fold(arguments.get(), hash);
-        if let Some(earlier) = latest.insert(deed, at)
+        let likeness =
+            [call.trace_id(), call.tool()].into_iter().flatten().fold(arguments.get(), hash);
+        if let Some(earlier) = latest.insert(likeness, at)
             && call.started_at() <= end(&calls[earlier].span)
             && may_be_one_call(call, &calls[earlier].span)
         {

@@ -13,7 +13,7 @@ use crate::command::answer::Answer;
 use crate::command::input::leaves;
 use crate::command::render::phrase::Phrase;
 use crate::command::render::timeline::Timeline;
-use crate::command::render::words::Told;
+use crate::command::render::words::Description;
 use crate::command::render::{advice, resolving};
 use crate::command::searchable::for_each_value;
 use crate::command::text::{shell_word, short, visible};
@@ -36,7 +36,7 @@ pub(super) struct Card<'a> {
     added: String,
     label: &'static str,
     is_resolved: bool,
-    told: Told,
+    description: Description,
     evidence: Option<&'static str>,
     /// The anchor and the id of each finding about something that this action made.
     disputed: Vec<(&'a str, Marked)>,
@@ -61,10 +61,13 @@ impl<'a> Card<'a> {
             Subject::Action(action) => (Some(action), action.candidates()),
             _ => (links.action_of_id(index), &[][..]),
         };
-        let told = Told::new(concern, subject);
+        let description = Description::new(concern, subject);
         let disputed: Vec<_> = (links.findings_about(subject).iter())
             .map(|&id| {
-                (&*links.anchors[id], Marked::of(&Told::new(None, entries[id].subject).title))
+                (
+                    &*links.anchors[id],
+                    Marked::of(&Description::new(None, entries[id].subject).title),
+                )
             })
             .collect();
         let timeline = action.map(|action| Timeline::new(action, MOST_ATTEMPTS, names_and_values));
@@ -80,8 +83,8 @@ impl<'a> Card<'a> {
             tool: choices::tool(subject).map(visible).unwrap_or_default(),
             kinds: choices::selecting(entry),
             recorded: action.map(recorded_values).unwrap_or_default(),
-            added: added_values(answer, subject, &told),
-            label: advice::plain(concern.map_or(told.label, Concern::as_str)),
+            added: added_values(answer, subject, &description),
+            label: advice::plain(concern.map_or(description.label, Concern::as_str)),
             is_resolved: entry.group == Group::Resolved,
             evidence: matches!(subject, Subject::Id(id) if id.status() == IdStatus::Recovered)
                 .then_some(advice::RECOVERED),
@@ -92,7 +95,7 @@ impl<'a> Card<'a> {
                 .then(|| Phrase::default().values(candidates, usize::MAX)),
             resolutions: resolving::lines(&answer.report, subject),
             resolve: concern.map(|_| resolving::command(answer, subject)),
-            told,
+            description,
         }
     }
 
@@ -118,14 +121,14 @@ fn recorded_values(action: Action<'_>) -> String {
 }
 
 /// The values that the card names, and those of the export and the resolutions.
-fn added_values(answer: &Answer, subject: Subject<'_>, told: &Told) -> String {
+fn added_values(answer: &Answer, subject: Subject<'_>, description: &Description) -> String {
     let mut values = BTreeSet::new();
     let mut add = |value: &str| _ = values.insert(visible(value));
     if let Subject::Action(action) = subject {
         action.external_ids().into_iter().for_each(&mut add);
         action.candidates().iter().for_each(|id| add(id));
     }
-    let parts = told.title.parts().into_iter().chain(told.story.parts());
+    let parts = description.title.parts().into_iter().chain(description.story.parts());
     parts.filter(|&(_, is_value)| is_value).for_each(|(value, _)| add(value));
     for resolution in answer.report.resolutions_of(subject) {
         add(resolution.by());
