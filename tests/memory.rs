@@ -44,6 +44,8 @@ static ALLOCATOR: Counting = Counting;
 fn allocations_once_warm(work: impl Fn()) -> u64 {
     (0..10_000).for_each(|_| work());
     let before = ALLOCATIONS.get();
+    // The date of a record is worked out anew each second.
+    std::thread::sleep(std::time::Duration::from_secs(1));
     (0..1000).for_each(|_| work());
     ALLOCATIONS.get() - before
 }

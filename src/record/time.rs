@@ -1,6 +1,7 @@
 //! A record's time, in microseconds and as RFC 3339 text.
 
 use std::cell::Cell;
+use std::io::Write;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use jiff::Timestamp;
@@ -64,5 +65,6 @@ impl Micros {
 #[cold]
 fn date_and_time(second: i64) -> [u8; 27] {
     let time = Timestamp::from_second(second).unwrap_or_default();
-    format!("{time:.6}").as_bytes().try_into().unwrap_or(TEMPLATE)
+    let mut text = TEMPLATE;
+    write!(&mut text[..], "{time:.6}").map_or(TEMPLATE, |()| text)
 }
