@@ -78,3 +78,15 @@ fn a_room_uses_only_the_rooms_below_it() {
     }
     assert!(uses > 100, "only {uses} uses were found");
 }
+
+#[test]
+fn the_command_goes_from_arguments_to_reading_to_rendering() {
+    let parts = ["args", "input", "export", "answer", "render", "subcommands"];
+    for (at, part) in parts.iter().enumerate() {
+        let path = in_directory(&src().join("command")).find(|path| room_of(path) == *part);
+        let code = code_in(&path.unwrap());
+        for used in code.split("crate::command::").skip(1).flat_map(names_in) {
+            assert!(!parts[at + 1..].contains(&used), "{part} uses {used}, which comes after it");
+        }
+    }
+}

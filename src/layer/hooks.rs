@@ -15,7 +15,7 @@ use tracing_subscriber::{Layer, Registry};
 
 use super::delivery::reentry;
 use super::fields::Kind;
-use super::{AuditLayer, Stack, hidden, interest, internals};
+use super::{AuditLayer, Stack, hidden_spans, interest, internals};
 use crate::{Error, ErrorKind};
 
 fn parent_of<S: Subscriber + for<'a> LookupSpan<'a>>(ctx: &Context<'_, S>, id: &Id) -> Option<Id> {
@@ -44,7 +44,8 @@ where
         let kind = self.callsites.plan(metadata, &self.policy).kind;
         // Only a filter beneath this layer can have let the callsite get here and then hide it.
         let may_be_hidden = kind == Kind::ToolCall && TypeId::of::<S>() != TypeId::of::<Registry>();
-        if may_be_hidden && hidden::can_be_hidden(metadata) && !interest::is_polling_others() {
+        if may_be_hidden && hidden_spans::can_be_hidden(metadata) && !interest::is_polling_others()
+        {
             // On another thread, since filters cannot be asked while they are being told.
             let hidden = Arc::clone(self.delivery.hidden());
             self.delivery.reporter().check_detached(move || hidden.check_callsite(metadata));
@@ -55,7 +56,7 @@ where
     #[inline]
     fn enabled(&self, metadata: &Metadata<'_>, _: Context<'_, S>) -> bool {
         internals::note_asked(metadata);
-        !hidden::is_end_of_probe(metadata)
+        !hidden_spans::is_end_of_probe(metadata)
     }
 
     /// A tool span may have any level, so there is no hint. tracing asks for one whenever a filter

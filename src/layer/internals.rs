@@ -1,8 +1,9 @@
-//! Every use of an item that tracing or tracing-subscriber hides from its documentation.
+//! The items that tracing or tracing-subscriber hides from its documentation. Other modules get
+//! them only from here.
 //!
 //! Two things have no public API: making a span that no filter can turn off, and learning whether a
 //! layer is a per-layer filter. Hidden items may change in any release, so CI also tests against
-//! the newest one. The one use elsewhere is the `downcast_raw` method of the layer itself, in
+//! the newest one. The one exception is the `downcast_raw` method of the layer itself, in
 //! `hooks.rs`.
 //!
 //! The macros expand to the public items here, which are no part of the API.

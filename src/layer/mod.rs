@@ -5,7 +5,7 @@ mod call;
 mod claims;
 mod delivery;
 mod fields;
-mod hidden;
+mod hidden_spans;
 mod hooks;
 mod interest;
 pub mod internals;

@@ -38,6 +38,14 @@ pub(crate) fn may_hold_a_record(text: &str) -> bool {
     has_marker(text) || ["attempt", "outcome", "external_id"].iter().all(|key| text.contains(key))
 }
 
+/// Whether an object that is no record lacks only `external_id`, as when its printer leaves out
+/// nulls.
+pub(crate) fn is_almost_a_record(object: &str) -> bool {
+    let keys = ["tool", "attempt", "outcome"];
+    keys.iter().all(|key| object.contains(key))
+        && keys.iter().all(|key| crate::json::member(object, key).is_some())
+}
+
 /// Whether it begins as our own lines do, as far as it goes.
 pub(crate) fn begins_as_ours(text: &str) -> bool {
     text.strip_prefix(RECORD_START).is_some_and(|rest| {

@@ -12,6 +12,7 @@ mod id;
 pub(crate) mod log_shape;
 #[cfg(feature = "cli")]
 pub(crate) mod marks;
+mod placeholder;
 mod slots;
 mod time;
 mod unfinished;
@@ -28,6 +29,7 @@ pub use effect::{Effect, ParseEffectError};
 pub use ending::Ending;
 pub(crate) use from_span::{FROM_SPAN, SPAN_OK};
 pub(crate) use id::{Ids, split_id};
+pub(crate) use placeholder::is_placeholder;
 pub(crate) use slots::{Slot, Slots};
 pub(crate) use time::Micros;
 pub use vocabulary::Vocabulary;

@@ -204,9 +204,14 @@ pub struct Call<'a> {
 
 impl<'a> Call<'a> {
     /// A name that stays the same wherever its record goes: its `record_id`, `@` and its start.
-    /// A hash of the record stands for what it lacks. A resolution knows its calls by this.
+    /// A hash of the record replaces a part that is missing. A resolution knows its calls by this.
     pub fn name(self) -> String {
         call_name(self.row, self.store)
+    }
+
+    /// Whether this is its [`name`](Self::name), or the part of that before the `@`.
+    pub(crate) fn goes_by(self, name: &str) -> bool {
+        self.name().strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with('@'))
     }
 
     /// See [`Record::attempt`].

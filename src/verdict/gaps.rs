@@ -49,6 +49,18 @@ impl Gap {
         self.sequences.end() - self.sequences.start() + 1
     }
 
+    /// The `record_id` of the first call that is missing.
+    pub(crate) fn first_id(&self) -> String {
+        format!("{}-{}", self.writer, self.sequences.start())
+    }
+
+    /// Whether the call with this `record_id` is among those missing.
+    pub(crate) fn holds(&self, record_id: &str) -> bool {
+        crate::record::split_id(record_id).is_some_and(|(writer, sequence)| {
+            writer == self.writer && self.sequences.contains(&sequence)
+        })
+    }
+
     /// Whether the calls may have begun only after their running writer's journal was read.
     pub(super) fn is_after(&self, read_at: SystemTime) -> bool {
         let latest = self.between().and_then(|between| between.end().checked_add(OPENING_TIME));

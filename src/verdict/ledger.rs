@@ -17,7 +17,7 @@ use super::rows::{Compact, Row, RowId, Store, Symbol, Text};
 use super::spans::{Call, Spans};
 use super::{Damage, Report, Resolution, Rules, copies, gaps, lookalikes};
 use crate::privacy::{Pseudonyms, may_hide_a_difference};
-use crate::record::{CUT_PREFIX, Micros, split_id};
+use crate::record::{CUT_PREFIX, Micros, is_placeholder, split_id};
 use crate::{Effect, Record};
 
 /// Collects records, in any order, to be judged together.
@@ -157,7 +157,7 @@ impl Ledger {
         let texts = [
             record.idempotency_key(),
             record.run_id(),
-            record.external_id(),
+            record.external_id().filter(|id| !is_placeholder(id)),
             name_part.as_deref(),
             Some(self.line.as_str()),
         ];

@@ -57,6 +57,7 @@ pub use gaps::Gap;
 pub(crate) use kept::Kept;
 pub use ledger::Ledger;
 pub use names::{Verdict, Warning};
+pub(crate) use reconcile::casts_doubt;
 pub use reconcile::{
     Absence, Difference, Export, ExportRow, IdStatus, ReconcileError, ReconciledId, Reconciliation,
 };

@@ -149,7 +149,7 @@ fn columns_go_by_dotted_path_and_amounts_by_scale() {
         statuses(&ran).contains("inv-2 matched") && ran.stderr.contains(r#""invoice.id""#),
         "{ran:?}"
     );
-    reconcile(export.to_string(), "--complete --until now").assert_refused("more follows");
+    reconcile(export.to_string(), "--complete --until now").assert_refused("lacks a part");
 }
 
 #[test]
@@ -169,7 +169,7 @@ fn a_complete_export_shows_that_a_timeout_did_nothing() {
     ] {
         assert_eq!(verdict(export, flags), expected, "{export}");
     }
-    reconcile(r#"{"data":[],"meta":{"hasMore":true}}"#, flags).assert_refused("more follows");
+    reconcile(r#"{"data":[],"meta":{"hasMore":true}}"#, flags).assert_refused("lacks a part");
     reconcile(CLEAN, "--complete").assert_refused("--complete needs --until");
 }
 

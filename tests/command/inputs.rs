@@ -181,3 +181,31 @@ fn a_directory_s_rotated_logs_are_read_and_its_other_files_named() {
     assert!(ran.stderr.contains("not reading ./log;"), "{ran:?}");
     folder.run("forward . --once --endpoint none").assert_refused("is not a journal's directory");
 }
+
+#[test]
+fn a_file_that_is_named_twice_is_read_once() {
+    let record = r#"{"tool":"mail","run_id":"r","arguments":{},"attempt":1,"outcome":"sent","external_id":null}"#;
+    let ran = Folder::with_log(record).run("report --json log ./log");
+    assert_eq!(ran.json()["actions"][0]["verdict"], "once");
+}
+
+#[test]
+fn a_line_that_lacks_only_the_key_for_an_id_is_not_passed_over_in_silence() {
+    let line = r#"{"tool":"pay","idempotency_key":"k","attempt":2,"outcome":"created"}"#;
+    let hint = "1 line with tool, attempt and outcome but no external_id";
+    assert!(Folder::with_log(format!("{NIGHT}{line}")).run("report").stdout.contains(hint));
+    Folder::with_log(line).run("report").assert_refused(hint);
+}
+
+#[test]
+fn a_word_for_no_value_is_no_id() {
+    for id in ["None", "null", " "] {
+        let record = |attempt| {
+            format!(
+                r#"{{"tool":"pay","idempotency_key":"k","attempt":{attempt},"outcome":"created","external_id":"{id}"}}"#
+            )
+        };
+        let ran = Folder::with_log([1, 2].map(record).join("\n")).run("report --json");
+        assert_eq!(ran.json()["actions"][0]["verdict"], "at_least_once", "{id:?}");
+    }
+}

@@ -1,4 +1,4 @@
-//! A page that says that more follows is not a complete export.
+//! An export that shows a part to be missing is not complete.
 
 use serde_json::{Value, json};
 
@@ -7,9 +7,13 @@ use crate::run::*;
 /// The page has one row under `list`, beside `signs`.
 fn reconcile(list: &str, mut signs: Value) -> Ran {
     signs[list] = json!([{"id": "inv-1", "key": "run-1:send"}]);
+    reconcile_text(&signs.to_string())
+}
+
+fn reconcile_text(export: &str) -> Ran {
     let flags = "--id-column id --key-column key --complete --until 2026-12-26";
     Folder::with_log(NIGHT)
-        .with("export", signs.to_string())
+        .with("export", export)
         .run(&format!("reconcile --json --against export {flags}"))
 }
 
@@ -42,20 +46,47 @@ fn each_usual_way_of_saying_so_is_refused() {
         ("data", json!({"more": 1})),
         ("data", json!({"is_last_page": 0})),
         ("data", json!({"error": "unauthorized"})),
+        ("data", json!({"has_more": false, "page": 2})),
+        ("data", json!({"has_more": false, "offset": 100})),
+        ("data", json!({"next_page_url": null, "prev_page_url": "/?page=1"})),
         ("messages", json!({"continuation_token": "t"})),
     ] {
-        reconcile(list, signs).assert_refused("says that more follows");
+        reconcile(list, signs).assert_refused("lacks a part");
+    }
+}
+
+#[test]
+fn a_hole_between_pages_is_refused() {
+    let first = r#"{"data":[{"id":"inv-1","key":"run-1:send"}],"has_more":true,"page":1}"#;
+    let last = |page| format!(r#"{{"data":[],"has_more":false,"page":{page},"previous":"/"}}"#);
+    for failed in [r#"{"message":"slow down"}"#, r#"{"data":[],"error":"busy"}"#] {
+        reconcile_text(&format!("{first}{failed}{}", last(2))).assert_refused("lacks a part");
+    }
+    reconcile_text(&format!("{first}{}", last(3))).assert_refused("lacks a part");
+    let whole = reconcile_text(&format!("{first}{}", last(2)));
+    assert_eq!(whole.json()["actions"][3]["verdict"], "never");
+}
+
+#[test]
+fn a_csv_file_that_shows_that_it_ends_early_is_refused() {
+    let rows = "id,key,amount\ninv-1,run-1:send,5\n";
+    for end in ["inv-5,run-4", "Showing 1 of 2000 rows\n", "Page 1 of 2"] {
+        reconcile_text(&format!("{rows}{end}")).assert_refused("lacks a part");
+    }
+    for end in ["inv-9,other,5", "Total,5", "Page 1 of 2\nPage 2 of 2\n"] {
+        let verdict = &reconcile_text(&format!("{rows}{end}")).json()["actions"][3]["verdict"];
+        assert_eq!(verdict, "never", "{end}");
     }
 }
 
 #[test]
 fn a_last_page_settles_a_timeout() {
     for (list, signs) in [
-        ("data", json!({"next_page_url": null, "prev_page_url": "/?page=1"})),
+        ("data", json!({"next_page_url": null, "prev_page_url": null, "page": 1})),
         ("data", json!({"has_more": false, "cursor": "c", "total_amount": 12000})),
         (
             "data",
-            json!({"pageInfo": {"hasNextPage": false, "hasPreviousPage": true, "endCursor": "c"}}),
+            json!({"pageInfo": {"hasNextPage": false, "hasPreviousPage": false, "endCursor": "c"}}),
         ),
         ("data", json!({"response_metadata": {"next_cursor": ""}, "offset": 0, "limit": 100})),
         ("data", json!({"account": 12345, "discount": 10, "total_tax": 300, "nextSyncToken": "t"})),

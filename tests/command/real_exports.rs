@@ -143,6 +143,14 @@ fn a_row_that_is_left_out_is_not_taken_for_the_lack_of_one() {
             "never",
         ),
         ("id,key\nA,k1\nB,NULL\n", "--key-column key", "unknown"),
+        ("id,key\nA,k1\nNULL,k2\n", "--key-column key", "unknown"),
+        ("id,key\nA,k1\nB,00k2\n", "--key-column key", "unknown"),
+        ("id,key,memo\nA,k1,also k2\n", "--key-column key", "unknown"),
+        (
+            r#"[{"id":"A","key":"k1","children":[{"ref":"B","key":"k2"}]}]"#,
+            "--key-column key",
+            "unknown",
+        ),
         (
             "id,at\nA,2026-12-24 10:01\nB,2026-12-24 09:59\n",
             "--time-column at --since 2026-12-24T10:00",
@@ -202,16 +210,52 @@ fn a_status_is_read_wherever_an_export_keeps_it() {
         json!({"paid": false}),
         json!({"voided": 1}),
         json!({"failure_code": "card_declined"}),
+        json!({"payment_failed": true}),
+        json!({"last_payment_error": "card_declined"}),
+        json!({"was_successful": false}),
+        json!({"sent": false}),
+        json!({"status_code": 500}),
+        json!({"status": "never sent"}),
+        json!({"status": "fehlgeschlagen"}),
     ] {
         assert_eq!(verdict(row.clone()), "unknown", "{row}");
     }
     for row in [
-        json!({"status": "Not Started"}),
-        json!({"status": "not refunded", "refundable": true, "refunded": false, "amount_refunded": 0, "failure_code": null}),
+        json!({"status": "Succeeded", "payment_failed": false, "updated": 7}),
+        json!({"status": null, "refundable": true, "refunded": false, "amount_refunded": 0, "failure_code": null}),
         json!({"outcome": {"risk_level": "not_assessed"}, "expires_at": 7, "created": 7}),
     ] {
         assert_eq!(verdict(row.clone()), "once", "{row}");
     }
+}
+
+#[test]
+fn a_status_of_unknown_meaning_counts_only_if_a_known_success_has_it_too() {
+    let verdict = |status: &str| {
+        let export = format!("id,key,status\nA,k1,To Do\nB,k2,{status}\nC,k9,Skipped\n");
+        last_verdict(&[made(1, "A"), timeout(2)], &export, "--key-column key")
+    };
+    assert_eq!(["To Do", "Done", "Skipped"].map(verdict), ["once", "once", "unknown"]);
+}
+
+#[test]
+fn a_recorded_id_in_another_spelling_is_not_surely_a_second_one() {
+    let verdict = |rows: &str| {
+        let export = format!("id,key\n{rows}");
+        last_verdict(&[made(1, "A"), made(2, "00123")], &export, "--id-column id --key-column key")
+    };
+    for renamed in ["123,k2\nA,k1\n", "INV-7,k2\n"] {
+        assert_eq!(verdict(renamed), "at_least_once", "{renamed}");
+    }
+    assert_eq!(verdict("124,k2\nA,k1\n"), "duplicated");
+    assert_eq!(verdict("123,k2\n124,k2\n"), "duplicated");
+    assert_eq!(verdict("00123,k2\n123,k2\n"), "duplicated");
+}
+
+#[test]
+fn a_stray_quote_that_swallows_a_row_is_refused() {
+    let export = "id,key,memo\nA,k1,\"5 inch\nB,k1,\"x\"\n";
+    reconcile(&[made(1, "A")], export, "--key-column key").assert_refused("stray quote in line 2");
 }
 
 #[test]

@@ -255,6 +255,7 @@ fn a_call_that_was_put_off_may_have_acted_and_one_that_was_not_valid_did_not() {
     let invalid = agent(1).failed().with("pydantic_ai.tool.failure_stage", "validation");
     assert_eq!(bounds(&[invalid], ""), ["0..0"]);
     assert_eq!(bounds(&[agent(1).with("error.type", "tool_error")], ""), ["0..1"]);
+    assert_eq!(bounds(&[agent(1).set("events", json!([{"name": "exception"}]))], ""), ["0..1"]);
     for code in [json!("2"), json!(2.0), json!("Error"), json!(3)] {
         assert_eq!(bounds(&[agent(1).set("status", json!({"code": code}))], ""), ["0..1"]);
     }

@@ -21,7 +21,7 @@ fn seals_of_version_1_verify_and_are_gone_on_from() {
         fs::copy(stored.join(name), journal.path(copy)).unwrap();
     }
     let flags = "--anchor anchors --retention 90d";
-    assert!(journal.expect(flags, 0, "intact: 6 lines").contains("1 segment went"));
+    assert!(journal.expect(flags, 0, "intact: 6 lines").contains("1 segment deleted"));
     let next = journal.seal();
     assert!(next.status == 0 && next.stdout.contains("sequence 5\n"), "{next:?}");
     assert!(!next.stdout.contains("\nlines "), "{next:?}");

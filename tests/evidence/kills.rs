@@ -72,7 +72,10 @@ fn no_kill_of_a_writer_or_of_the_sealer_looks_like_tampering() {
     assert_eq!(journal.seal().status, 0);
     let lines = Reader::open(journal.path("journal")).unwrap().count();
     let said = journal.expect(FLAGS, 0, &format!("intact: {lines} line"));
-    assert!(said.contains(" 0 lines not sealed") && !said.contains(" 0 segments went"), "{said}");
+    assert!(
+        said.contains(" 0 lines not sealed") && !said.contains(" 0 segments deleted"),
+        "{said}"
+    );
     assert!(journal.0.read("said").lines().all(|line| !line.contains("shorter")));
     println!("{said}");
 }

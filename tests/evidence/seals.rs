@@ -153,7 +153,7 @@ fn the_name_of_an_expired_segment_can_be_used_again() {
     journal.append(SEGMENT, "call 2\n");
     journal.expect("--retention 90d", 0, "1 line not sealed yet");
     journal.seal();
-    assert!(journal.expect("--retention 90d", 0, "intact: 1 line").contains("1 segment went"));
+    assert!(journal.expect("--retention 90d", 0, "intact: 1 line").contains("1 segment deleted"));
 }
 
 #[test]
@@ -189,7 +189,7 @@ fn only_a_segment_older_than_the_retention_may_be_gone() {
     journal.seal();
     journal.remove(SEGMENT);
     for _ in 0..2 {
-        journal.expect("--retention 90d", 0, "1 segment went");
+        journal.expect("--retention 90d", 0, "1 segment deleted");
         journal.expect("--retention 101d", 1, "removed  00000000000000a1-000001.jsonl, line 1");
         journal.expect("", 1, "no --retention");
         journal.seal();

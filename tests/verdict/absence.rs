@@ -235,7 +235,7 @@ fn a_failed_row_does_not_recover_a_timeout() {
     for status in ["Paid", "open", "Unpaid", "To Do", "Notified"] {
         expect(
             [timeout()],
-            complete([row("x", "k").with_status(status)]),
+            complete([row("x", "k").with_status(status), row("i0", "k0").with_status(status)]),
             "1 1..1 once",
             Some(Absence::Proven),
         );

@@ -98,7 +98,7 @@ pub(crate) struct RuleArgs {
     #[arg(long, value_name = "ARGUMENTS", value_delimiter = ',')]
     pub(crate) same: Vec<String>,
 
-    /// A file of resolutions, beside any in a journal's directory
+    /// A file of resolutions. It is read as well as a journal's own, and `resolve` writes to it
     #[arg(long, value_name = "FILE")]
     pub(crate) resolutions: Option<PathBuf>,
 

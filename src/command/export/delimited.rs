@@ -4,8 +4,8 @@ use std::io::Read;
 
 use anyhow::{Result, ensure};
 
-use super::Wanted;
-use super::table::{Cell, Table};
+use super::table::{Cell, Row, Table};
+use super::wanted::Wanted;
 use crate::command::input::MAX_LINE_BYTES;
 
 const SAMPLE_ROWS: usize = 2000;
@@ -22,7 +22,9 @@ pub(super) fn table(text: &str, wanted: &Wanted<'_>) -> Result<Table> {
         [b'|', b',', b';', b'\t'].into_iter().max_by_key(|&delimiter| fit(text, delimiter, wanted));
     let mut reader = reader(text, delimiter.unwrap_or(b','));
     let (mut table, mut record) = (Table::default(), csv::StringRecord::new());
+    let mut last_widths = [0; 3];
     while reader.read_record(&mut record)? {
+        last_widths = [last_widths[1], last_widths[2], record.len()];
         // The position is that of the line ends before the record, which the reader passes over.
         let (line, byte) = record.position().map_or((0, 0), |at| (at.line(), at.byte() as usize));
         let line_ends = text
@@ -34,6 +36,11 @@ pub(super) fn table(text: &str, wanted: &Wanted<'_>) -> Result<Table> {
         // Lines that end in a carriage return alone are not counted.
         let number =
             table.rows().next_back().map_or(line, |last| line.max(u64::from(last.number()) + 1));
+        let written = text.get(byte..reader.position().byte() as usize).unwrap_or(text);
+        ensure!(
+            record.iter().all(|cell| is_closed_properly(cell, written)),
+            "a stray quote in line {number} swallows the lines after it"
+        );
         for (column, text) in record.iter().enumerate() {
             table.push(number, Cell { column, text, is_number: false })?;
         }
@@ -42,7 +49,18 @@ pub(super) fn table(text: &str, wanted: &Wanted<'_>) -> Result<Table> {
         ensure!(last.texts().eq([END]), "a quote in line {} is never closed", last.number());
     }
     table.pop_row();
+    let [before, last, _end] = last_widths;
+    let last_row = table.rows().next_back().map(Row::number);
+    table.short_last_row = last_row.filter(|_| last < before && !text.ends_with(['\n', '\r']));
     Ok(table)
+}
+
+/// The reader lets any later quote close a stray one. A cell of several lines that was meant as one
+/// stands in the text just as CSV quotes it.
+fn is_closed_properly(cell: &str, written: &str) -> bool {
+    !cell.contains(['\n', '\r'])
+        || cell.ends_with(END)
+        || written.contains(&format!("\"{}\"", cell.replace('"', "\"\"")))
 }
 
 fn reader(text: &str, delimiter: u8) -> csv::Reader<impl Read> {

@@ -2,8 +2,8 @@
 
 use anyhow::{Result, bail};
 
-use super::Wanted;
 use super::table::{Row, Table, same_name};
+use super::wanted::Wanted;
 
 const MAX_TITLE_ROWS: usize = 100;
 

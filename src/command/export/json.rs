@@ -7,10 +7,10 @@ use anyhow::{Context, Result};
 use foldhash::{HashMap, HashSet};
 use serde_json::value::RawValue;
 
-use super::Wanted;
 use super::columns::is_index;
 use super::paging::{self, Sign, SoFar};
 use super::table::{Cell, MAX_COLUMNS, Table, same_name};
+use super::wanted::Wanted;
 use crate::command::input::leaves;
 use crate::json::{Scanner, member};
 
@@ -23,6 +23,10 @@ struct Builder {
     columns: HashMap<String, usize>,
     pages: u64,
     rows: u64,
+    /// What shows that a page has failed or been left out.
+    hole: Option<String>,
+    /// The first value so far that is no page. If a page follows, it stands for one that failed.
+    stray: Option<String>,
 }
 
 /// Unlike a CSV file whose title is `[Acme] Invoices`.
@@ -46,11 +50,13 @@ pub(super) fn table(text: &str, wanted: &Wanted<'_>) -> Result<Table> {
     for value in values {
         let rows: Vec<_> = lists.iter().filter_map(|list| items(member(value, list)?)).collect();
         if rows.is_empty() {
+            builder.stray.get_or_insert_with(|| format!("a page with no rows: {value:.60}"));
             builder.row(value)?;
         } else if pages.insert(value) {
             builder.page(value, &lists, rows.concat())?;
         }
     }
+    builder.table.sign_of_more = builder.hole.or(builder.table.sign_of_more);
     Ok(builder.table)
 }
 
@@ -107,6 +113,7 @@ fn items(array: &str) -> Option<Vec<&str>> {
 
 impl Builder {
     fn page(&mut self, page: &str, lists: &[String], rows: Vec<&str>) -> Result<()> {
+        let before = SoFar { pages: self.pages, rows: self.rows };
         rows.into_iter().try_for_each(|row| self.row(row))?;
         self.pages += 1;
         let mut signs = Vec::new();
@@ -119,8 +126,9 @@ impl Builder {
             }
         })?;
         let sign = paging::more_follows(&signs, SoFar { pages: self.pages, rows: self.rows });
-        self.table.more_follows =
-            sign.map(|Sign { path, text, .. }| format!("{path:?}: {text:.60}"));
+        self.table.sign_of_more = sign.map(Sign::quoted);
+        let hole = self.stray.take().or_else(|| paging::hole(&signs, before).map(Sign::quoted));
+        self.hole = self.hole.take().or(hole);
         self.table.remarks.extend(signs.into_iter().map(|sign| sign.text));
         Ok(())
     }

@@ -4,10 +4,11 @@ use anyhow::{Context, Result};
 
 use super::dates::Dates;
 use super::filter::Filter;
+use super::numbers;
 use super::status::Statuses;
 use super::table::{Row, Table};
 use super::values::Values;
-use super::{Wanted, numbers};
+use super::wanted::Wanted;
 
 const TOTALS: [&str; 9] =
     ["total", "totals", "grand total", "subtotal", "sum", "summe", "gesamt", "totaal", "totale"];

@@ -1,4 +1,4 @@
-//! Detects a JSON export that is incomplete, because its page says that more pages follow.
+//! Detects an export that is incomplete, because its pages say that there are others.
 //!
 //! APIs name this differently, but say it in one of four ways: a flag, a cursor or link for the
 //! next page, a count of pages, or a count of rows. So this looks at the words in each key's name.
@@ -7,7 +7,7 @@ use super::table::words;
 
 /// A value of the page that is outside its rows.
 pub(super) struct Sign {
-    pub(super) path: String,
+    path: String,
     pub(super) text: String,
     /// The words of the whole path, and of its last name.
     words: Vec<String>,
@@ -43,19 +43,40 @@ const ROWS: [&str; 16] = [
     "records", "entries", "elements", "hits", "matches", "odata",
 ];
 
-/// The sign by which the page says so. An error in place of rows is one too.
+/// The sign by which a page says that another follows.
 pub(super) fn more_follows(signs: &[Sign], so_far: SoFar) -> Option<&Sign> {
     // A cursor is often there on the last page too.
     let says_last = signs
         .iter()
         .any(|sign| sign.flag() == Some(false) || (sign.is_empty() && sign.has(&["next"])));
     signs.iter().find(|sign| {
-        let is_error = sign.has(&["error", "errors"]) && !sign.is_empty();
-        is_error
-            || sign.flag() == Some(true)
+        sign.flag() == Some(true)
             || sign.counts_more(so_far)
             || sign.links_on()
             || (!says_last && sign.is_cursor())
+    })
+}
+
+/// The sign by which a page shows a hole that no later page fills: it failed, or one before it is
+/// not there. `before` is what was read before this page.
+pub(super) fn hole(signs: &[Sign], before: SoFar) -> Option<&Sign> {
+    signs.iter().filter(|sign| !sign.is_empty()).find(|sign| {
+        let is_above = |most| sign.text.parse::<u64>().is_ok_and(|number| number > most);
+        let name: Vec<_> = sign.name.iter().map(String::as_str).collect();
+        match name[..] {
+            _ if sign.has(&["error", "errors"]) => true,
+            ["page"] | ["current", "page"] | ["page", "number"] => is_above(before.pages + 1),
+            ["offset" | "skip"] | ["start", "at"] => is_above(before.rows),
+            _ => before.pages == 0 && sign.has(&["prev", "previous"]),
+        }
+    })
+}
+
+/// For a footer such as "Showing 50 of 2,000" or "Page 1 of 3", whether there is more.
+pub(super) fn footer_says_more(text: &str) -> Option<bool> {
+    words(&text.replace(',', "")).windows(3).find_map(|words| {
+        let [shown, all] = [&words[0], &words[2]].map(|word| word.parse::<u64>().ok());
+        (words[1] == "of").then_some(shown? < all?)
     })
 }
 
@@ -68,6 +89,10 @@ impl Sign {
             words: words(path),
             name: words(name.unwrap_or_default()),
         }
+    }
+
+    pub(super) fn quoted(&self) -> String {
+        format!("{:?}: {:.60}", self.path, self.text)
     }
 
     fn has(&self, any: &[&str]) -> bool {

@@ -7,19 +7,33 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use anyhow::{Context, Result, ensure};
 
 use super::layout::{Layout, is_remark};
+use super::paging;
 use super::table::{Row, Table};
-use super::{Exported, Wanted};
+use super::wanted::Wanted;
 use crate::command::text::{count, list};
+use crate::record::is_placeholder;
+use crate::record::marks::MARKING_KEY;
 use crate::verdict::{Export, ExportRow};
 
+pub(crate) struct Exported {
+    pub(crate) export: Export,
+    pub(crate) rows: u64,
+    pub(crate) lag: Duration,
+    pub(crate) id_column: Option<String>,
+    /// What shows that a part of it is missing.
+    pub(crate) sign_of_more: Option<String>,
+    /// What was passed over or may be a mistake, which the user should know.
+    pub(crate) notes: Vec<String>,
+}
+
 pub(super) fn of(table: &Table, wanted: &Wanted<'_>) -> Result<Exported> {
-    let is_records = table.columns.iter().any(|name| name == "tool_audit");
+    let is_records = table.columns.iter().any(|name| name == MARKING_KEY.trim_matches('"'));
     let mut exported = Exported {
         export: Export::new([]),
         lag: wanted.flags.lag.unwrap_or(if is_records { Duration::ZERO } else { Export::LAG }),
         rows: 0,
         id_column: None,
-        more_follows: table.more_follows.clone(),
+        sign_of_more: table.sign_of_more.clone(),
         notes: Vec::new(),
     };
     // An empty JSON list has no columns to choose from.
@@ -30,11 +44,17 @@ pub(super) fn of(table: &Table, wanted: &Wanted<'_>) -> Result<Exported> {
         exported.export = table.remarks.iter().fold(exported.export, Export::with_remark);
     }
     let layout = Layout::of(table, wanted)?;
-    let (mut with_no_id, mut filtered_out) = (0, 0);
+    let (mut with_no_id, mut filtered_out, mut footer) = (0, 0, None);
     for row in table.rows() {
         let is_remark = is_remark(row, layout.id, table, wanted);
         let is_filtered_out = !is_remark && !layout.filters.iter().all(|filter| filter.keeps(row));
-        with_no_id += u64::from(is_remark || (!is_filtered_out && row.cell(layout.id).is_none()));
+        with_no_id +=
+            u64::from(is_remark || (!is_filtered_out && is_placeholder(row.text(layout.id))));
+        if is_remark && let Some(is_more) = row.texts().find_map(paging::footer_says_more) {
+            footer = is_more.then(|| format!("the footer in row {}", row.number()));
+        } else if !is_remark && table.short_last_row == Some(row.number()) {
+            exported.sign_of_more = Some(format!("row {} is cut short", row.number()));
+        }
         filtered_out += u64::from(is_filtered_out);
         if !(is_remark || is_filtered_out) {
             let rows =
@@ -51,6 +71,7 @@ pub(super) fn of(table: &Table, wanted: &Wanted<'_>) -> Result<Exported> {
         }
     }
 
+    exported.sign_of_more = exported.sign_of_more.or(footer);
     exported.id_column = Some(table.label(layout.id));
     let notes = &mut exported.notes;
     notes.extend(key_column_hint(table, &layout, wanted));
@@ -100,14 +121,15 @@ fn convert(
     let first_key = keys.next().unwrap_or_default();
     let further: Vec<_> = keys.map(|key| converted.clone().with_idempotency_key(key)).collect();
 
-    for values in layout.values.iter().filter(|_| !id.is_empty()) {
+    for values in layout.values.iter().filter(|_| !is_placeholder(id)) {
         whole_text(row, values.column)?;
         converted = converted.with_value(
             row.cell(values.column).map_or(Ok(String::new()), |cell| values.plain(cell))?,
         );
     }
-    if wanted.flags.complete && !wanted.ids.contains(id) {
-        converted = row.texts().fold(converted, ExportRow::with_other_cell);
+    if wanted.flags.complete {
+        let others = row.texts().filter(|&text| text != id && text != first_key);
+        converted = others.fold(converted, ExportRow::with_other_cell);
     }
     Ok(std::iter::once(converted.with_idempotency_key(first_key)).chain(further))
 }
@@ -123,13 +145,6 @@ fn time(row: Row<'_>, layout: &Layout<'_>) -> Result<Option<RangeInclusive<Syste
         dates.read(text)?.with_context(|| format!("--time-column: {text:?} is no date or time"))?;
     Ok(Some(when.between()?)
         .filter(|between| *between.start() > UNIX_EPOCH + Duration::from_hours(24)))
-}
-
-/// What exports write for an empty cell.
-fn is_placeholder(text: &str) -> bool {
-    ["", "-", "--", "–", "—", "null", "none", "nil", "n/a", "nan", "\\N"]
-        .iter()
-        .any(|empty| text.eq_ignore_ascii_case(empty))
 }
 
 /// The row's keys that are ours or, with none of those, its first.

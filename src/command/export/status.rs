@@ -1,15 +1,29 @@
-//! Finds the columns that give a row's status, such as `state` or `voided`. What a status means is
-//! decided in `verdict::reconcile`.
+//! Finds the columns that give a row's status, such as `state` or `voided`, and puts each cell in
+//! words. What those words mean is decided in `verdict::reconcile`.
 
 use std::borrow::Cow;
 
 use super::table::{Row, words};
+use crate::verdict::casts_doubt;
+
+const SUCCESS_FLAGS: [&str; 10] = [
+    "captured",
+    "completed",
+    "delivered",
+    "ok",
+    "paid",
+    "processed",
+    "sent",
+    "succeeded",
+    "success",
+    "successful",
+];
 
 #[derive(Clone, Copy)]
 enum Kind {
     /// `Status`, `payment_state`, `fields.status.name`.
     Word,
-    /// `voided`, `canceled_at`, `failure_code`: any value says what the name does.
+    /// `voided`, `canceled_at`, `last_payment_error`: any value says what the name does.
     Flag,
     /// `paid`, `success`: false says that it was not.
     Success,
@@ -20,24 +34,26 @@ pub(super) struct Statuses(Vec<(usize, Kind, String)>);
 impl Statuses {
     pub(super) fn among(columns: &[String]) -> Self {
         let of_column = |(column, path): (usize, &String)| {
-            let (all, own) = (words(path), words(path.rsplit('.').next()?));
+            let (all, mut own) = (words(path), words(path.rsplit('.').next()?));
             let last = all
                 .iter()
                 .rev()
                 .find(|word| !["name", "type", "value", "code"].contains(&word.as_str()))?;
-            let first = own.iter().find(|word| *word != "is")?;
-            let kind = match (first.as_str(), last.as_str()) {
-                (_, "status" | "state" | "outcome" | "result") => Kind::Word,
-                ("paid" | "success" | "successful" | "succeeded" | "captured" | "ok", _)
-                    if first == last =>
-                {
-                    Kind::Success
-                }
-                ("failure" | "decline" | "error" | "void", _) => Kind::Flag,
-                (first, _) if first.ends_with("ed") => Kind::Flag,
-                _ => return None,
+            own.retain(|word| !["is", "was", "has"].contains(&word.as_str()));
+            // `refunded` says how it came out, and `refundable` does not.
+            let is_flag = |word: &&String| {
+                (word.ends_with("ed") && casts_doubt(word))
+                    || ["failure", "decline", "error", "void"].contains(&word.as_str())
             };
-            Some((column, kind, first.clone()))
+            match (&own[..], last.as_str()) {
+                (_, "status" | "state" | "outcome" | "result") => {
+                    Some((column, Kind::Word, String::new()))
+                }
+                ([only], _) if SUCCESS_FLAGS.contains(&only.as_str()) => {
+                    Some((column, Kind::Success, only.clone()))
+                }
+                _ => Some((column, Kind::Flag, own.iter().find(is_flag)?.clone())),
+            }
         };
         Self(columns.iter().enumerate().filter_map(of_column).collect())
     }

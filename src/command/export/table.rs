@@ -5,6 +5,7 @@ use std::ops::Range;
 use anyhow::{Result, ensure};
 
 /// These bound the memory that a file can ask for.
+pub(super) const MAX_BYTES: u64 = 256 << 20;
 const MAX_ROWS: usize = 5_000_000;
 const MAX_CELLS: usize = 20_000_000;
 const MAX_TEXT_BYTES: usize = 1 << 30;
@@ -14,8 +15,10 @@ pub(super) const MAX_COLUMNS: usize = 16_384;
 pub(super) struct Table {
     /// The names, once they are known.
     pub(super) columns: Vec<String>,
-    /// How its last page says that another follows.
-    pub(super) more_follows: Option<String>,
+    /// What shows that a part of it is missing.
+    pub(super) sign_of_more: Option<String>,
+    /// The number of the last row, if it has no line end and fewer cells than the one before.
+    pub(super) short_last_row: Option<u32>,
     /// What its pages have outside their rows.
     pub(super) remarks: Vec<String>,
     text: String,

@@ -5,8 +5,8 @@ use std::io::{self, Cursor, Read};
 use anyhow::{Context, Result, bail, ensure};
 use calamine::{DataRef, Reader, Xlsx, XlsxError};
 
-use super::table::{Cell, Row, Table, same_name};
-use super::{MAX_BYTES, Wanted};
+use super::table::{Cell, MAX_BYTES, Row, Table, same_name};
+use super::wanted::Wanted;
 use crate::command::input::check_expansion;
 
 /// The sheet that was named, or else the one in which anything is recognised.

@@ -1,8 +1,10 @@
 //! Collects what the readers find (records, damage, spans), counts it, and passes it on in batches.
 
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use anyhow::{Result, ensure};
+use foldhash::HashSet;
 
 use super::Settings;
 use super::window::Window;
@@ -33,6 +35,8 @@ pub(crate) struct Reading {
     pub(crate) unread: Vec<String>,
     /// Lines with no record in them.
     pub(crate) skipped: u64,
+    /// Of those, the ones that would be records if they had the key `external_id`.
+    pub(crate) almost_records: u64,
     /// Tool spans that were not asked for.
     pub(crate) spans_passed_over: u64,
     /// Each `--span-field` whose source no tool span had.
@@ -56,6 +60,8 @@ pub(crate) struct Found {
     /// With `--spans`.
     converter: Option<Converter>,
     has_tool_spans: bool,
+    /// The files and journals so far, each under its one true path.
+    paths: HashSet<PathBuf>,
     batch: Vec<Item>,
     /// Its input is still being written, and `watch` waits for each item.
     pub(super) is_followed: bool,
@@ -69,6 +75,7 @@ impl Found {
             reading: Reading::default(),
             converter,
             has_tool_spans: false,
+            paths: HashSet::default(),
             batch: Vec::new(),
             is_followed: false,
             send_batch,
@@ -88,6 +95,11 @@ impl Found {
         );
         self.reading.window = Some(window);
         Ok(())
+    }
+
+    /// Records with no `record_id` would count twice if their file were read twice.
+    pub(super) fn is_new(&mut self, path: &Path) -> bool {
+        path.canonicalize().map_or(true, |path| self.paths.insert(path))
     }
 
     pub(super) fn begin(&mut self, name: &str) {

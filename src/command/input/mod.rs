@@ -92,6 +92,9 @@ fn read_path(path: &Path, progress: &Progress, found: &mut Found) -> Result<()> 
         found.begin("standard input");
         return stream::read("standard input", progress.counting(io::stdin().lock()), found);
     }
+    if !found.is_new(path) {
+        return Ok(());
+    }
     if path.is_dir() {
         return read_directory(path, progress, found);
     }

@@ -2,6 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
+use crate::record::FORMAT_VERSION;
 use crate::record::log_shape::{self, EVENT_NAME, key_of_attribute};
 
 /// The log records of an OTLP request as plain JSON, or `None` if the object is not one.
@@ -29,7 +30,7 @@ fn log_record(log: &Value) -> Value {
         return json!({"body": any_value(&log["body"]), "attributes": attributes});
     }
 
-    let mut record = json!({"tool_audit": 1, "trace_id": log["traceId"], "span_id": log["spanId"], "started_at": time(log)});
+    let mut record = json!({"tool_audit": FORMAT_VERSION, "trace_id": log["traceId"], "span_id": log["spanId"], "started_at": time(log)});
     for (name, value) in attributes {
         if let Some(key) = key_of_attribute(&name) {
             record[key] = value;

@@ -36,8 +36,9 @@ pub(super) fn each_span(json: &Value, visit: &mut dyn FnMut(Span<'_>)) {
         for span in items(&scope["spans"]) {
             let (status, code) = (&span["status"], &span["status"]["code"]);
             // A status that cannot be read is no sign that the call acted.
-            let has_no_error =
-                code.is_null() || is(code, 0, "STATUS_CODE_UNSET") || is(code, 1, "STATUS_CODE_OK");
+            let is_unset = code.is_null() || is(code, 0, "STATUS_CODE_UNSET");
+            let has_thrown = items(&span["events"]).any(|event| event["name"] == "exception");
+            let has_no_error = is(code, 1, "STATUS_CODE_OK") || (is_unset && !has_thrown);
             visit(Span {
                 trace_id: id(&span["traceId"], 16).unwrap_or_default(),
                 span_id: id(&span["spanId"], 8).unwrap_or_default(),

@@ -14,7 +14,9 @@ use super::signs::{hides_records, is_worth_a_look};
 use super::window::{self, Window};
 use super::{otlp_json, otlp_traces};
 use crate::json::MAX_DEPTH;
-use crate::record::marks::{RECORD_START, begins_as_ours, has_marker, may_hold_a_record};
+use crate::record::marks::{
+    RECORD_START, begins_as_ours, has_marker, is_almost_a_record, may_hold_a_record,
+};
 use crate::tool_spans::may_hold_a_tool_span;
 use crate::verdict::Damage;
 use crate::{ParseError, Record};
@@ -217,6 +219,8 @@ impl<'a> Search<'a> {
         }
         if self.results == before && has_marker(text) {
             self.damage(line, "holds a record and does not parse", text);
+        } else if self.results == before && is_almost_a_record(text) {
+            self.found.reading.almost_records += 1;
         }
         Ok(())
     }

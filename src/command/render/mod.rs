@@ -15,6 +15,7 @@ mod summary;
 mod terminal;
 mod timeline;
 mod verification;
+mod view;
 mod words;
 
 use std::io::{self, BufWriter, Write};
@@ -25,18 +26,11 @@ pub(crate) use html::check_may_overwrite;
 pub(crate) use manual::manual;
 pub(crate) use resolving::{flags_naming, resolved};
 pub(crate) use verification::verification;
+pub(crate) use view::View;
 
 use crate::command::answer::Answer;
 use crate::command::args::Output;
 use crate::command::text::{count, note};
-
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum View {
-    /// What needs attention.
-    Findings,
-    /// Every action, attempt by attempt.
-    Timelines,
-}
 
 pub(crate) fn answer(answer: &Answer, output: &Output, view: View) -> Result<()> {
     if let Some(path) = &output.html {

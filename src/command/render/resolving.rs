@@ -77,7 +77,7 @@ pub(crate) fn flags_naming(subject: Subject<'_>) -> String {
             }
         },
         Subject::Id(id) => flag("id", id.external_id()),
-        Subject::Gap(gap) => flag("gap", &format!("{}-{}", gap.writer(), gap.sequences().start())),
+        Subject::Gap(gap) => flag("gap", &gap.first_id()),
         Subject::Damage(damage) => flag("damage", &format!("{}:{}", damage.file(), damage.line())),
     }
 }

@@ -56,11 +56,11 @@ fn tally<T: Copy + PartialEq>(
 
 /// Rows of totals, each with its heading. Empty rows are left out.
 pub(super) fn totals(answer: &Answer) -> Vec<(&'static str, Vec<Total>)> {
-    let report = &answer.report;
+    let (report, skipped) = (&answer.report, answer.coverage.reading.skipped);
     let read = [
         (if report.records() == 1 { "record" } else { "records" }, report.records()),
         ("copies", report.copies()),
-        ("other lines", answer.coverage.reading.skipped),
+        (if skipped == 1 { "other line" } else { "other lines" }, skipped),
         ("damaged", report.damage().len() as u64),
         ("gaps", missing_calls(report)),
     ];

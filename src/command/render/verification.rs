@@ -99,7 +99,7 @@ fn coverage(found: &Verification, retention: Option<Duration>) -> Vec<(&'static 
         let segments = count(found.expired_segments, "segment");
         lines.push((
             "expired",
-            format!("{segments} went when older than {}", duration_text(retention)),
+            format!("{segments} deleted after the retention of {}", duration_text(retention)),
         ));
     }
     lines.push(("unsealed", format!("{} not sealed yet", count(found.unsealed_lines, "line"))));

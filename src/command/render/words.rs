@@ -30,9 +30,9 @@ impl Description {
             }
             Subject::Gap(gap) => {
                 label = Concern::Gaps.as_str();
-                let ids = match gap.sequences().into_inner() {
-                    (first, last) if first == last => format!("{}-{first}", gap.writer()),
-                    (first, last) => format!("{}-{first} to {last}", gap.writer()),
+                let ids = match gap.calls() {
+                    1 => gap.first_id(),
+                    _ => format!("{} to {}", gap.first_id(), gap.sequences().end()),
                 };
                 let when = gap.between().map(|time| {
                     format!(", between {} and {}", clock(*time.start()), clock(*time.end()))

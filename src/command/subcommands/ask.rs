@@ -41,10 +41,11 @@ pub(super) fn judge(question: &Question, ledger: impl FnOnce(Rules) -> Ledger) -
 
     if report.records() == 0 && !allow_empty {
         report.damage().iter().take(20).for_each(|damage| note(&damage.to_string()));
+        let hints = spans_passed_over(&reading).into_iter().chain(almost_records(&reading));
         bail!(
-            "found no tool call record ({} other lines){}; --allow-empty takes that as an answer",
-            reading.skipped,
-            spans_passed_over(&reading).map(|note| format!("; {note}")).unwrap_or_default()
+            "found no tool call record ({}){}; --allow-empty takes that as an answer",
+            count(reading.skipped, "other line"),
+            hints.map(|hint| format!("; {hint}")).collect::<String>()
         );
     }
     if report.actions_of(tool).next().is_none() && !tool.is_empty() && !allow_empty {
@@ -57,7 +58,7 @@ pub(super) fn judge(question: &Question, ledger: impl FnOnce(Rules) -> Ledger) -
         until: *until,
         filters: tool.iter().map(|glob| format!("--tool {}", shell_word(glob))).collect(),
         assumptions: assumptions(&settings).into_iter().chain(margin(&reading)).collect(),
-        notes: notes(&report, tool),
+        notes: notes(&report, tool).into_iter().chain(almost_records(&reading)).collect(),
         reading,
     };
     report.retain_tools(tool);
@@ -111,6 +112,13 @@ pub(super) fn selection(question: &Question, reading: &Reading) -> Result<Select
         }
     }
     Ok(selection)
+}
+
+fn almost_records(reading: &Reading) -> Option<String> {
+    let lines = count(reading.almost_records, "line");
+    (reading.almost_records > 0).then(|| {
+        format!("passing over {lines} with tool, attempt and outcome but no external_id; a record needs that key, even if it is null")
+    })
 }
 
 fn margin(reading: &Reading) -> Option<String> {

@@ -8,21 +8,18 @@ mod resolve;
 mod seal;
 mod show;
 mod span_notes;
+mod status;
 mod verify;
 mod watch;
 mod watch_notes;
 
 use anyhow::{Result, bail};
 use clap::CommandFactory;
+pub(crate) use status::Status;
 
 use crate::command::args::{Cli, Command};
 use crate::command::render::{self, View};
 use crate::verdict::{Ledger, Report};
-
-pub(crate) enum Status {
-    Clear,
-    NeedsAttention,
-}
 
 pub(crate) fn run(command: Command) -> Result<Status> {
     match command {

@@ -40,11 +40,11 @@ fn read(args: &ExportArgs, answer: &mut Answer) -> Result<Export> {
     let exported =
         export::read(&Wanted::new(args, &answer.report)).with_context(|| path.to_string())?;
     let coverage = &mut answer.coverage;
-    match &exported.more_follows {
-        Some(sign) if args.complete => bail!(
-            "{path} says that more follows ({sign}), so it is not --complete; add the other pages to it"
-        ),
-        Some(sign) => coverage.notes.push(format!("{path} says that more follows ({sign})")),
+    match &exported.sign_of_more {
+        Some(sign) if args.complete => {
+            bail!("{path} lacks a part ({sign}), so it is not --complete; add the rest to it")
+        }
+        Some(sign) => coverage.notes.push(format!("{path} lacks a part ({sign})")),
         None => {}
     }
     if let (Some(column), None) = (&exported.id_column, &args.id_column) {

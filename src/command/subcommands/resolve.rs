@@ -10,7 +10,7 @@ use crate::command::input::Settings;
 use crate::command::render;
 use crate::command::text::list;
 use crate::live::ResolutionFile;
-use crate::verdict::{Action, Damage, Gap, Ledger, Reconciliation, Report, Subject};
+use crate::verdict::{Action, Damage, Ledger, Reconciliation, Report, Subject};
 
 pub(super) fn run(args: ResolveArgs) -> Result<Status> {
     let ResolveArgs { paths, subject, tool, decision, by, note, rules, export } = args;
@@ -70,15 +70,10 @@ fn find<'a>(report: &'a Report, named: &SubjectArgs) -> Result<Subject<'a>> {
             .with_context(|| format!("neither side has the id {id:?}"));
     }
     if let Some(id) = &named.gap {
-        let (writer, sequence) = id.split_once('-').unwrap_or_default();
-        let holds = |gap: &&Gap| {
-            gap.writer() == writer
-                && sequence.parse().is_ok_and(|sequence| gap.sequences().contains(&sequence))
-        };
         return report
             .gaps()
             .iter()
-            .find(holds)
+            .find(|gap| gap.holds(id))
             .map(Subject::Gap)
             .with_context(|| format!("no gap has the record id {id:?}"));
     }
@@ -95,11 +90,7 @@ fn find<'a>(report: &'a Report, named: &SubjectArgs) -> Result<Subject<'a>> {
     }
 
     let is_named = |action: &Action<'_>| match &named.call {
-        Some(wanted) => action.recorded_calls().any(|call| {
-            call.name()
-                .strip_prefix(wanted)
-                .is_some_and(|rest| rest.is_empty() || rest.starts_with('@'))
-        }),
+        Some(wanted) => action.recorded_calls().any(|call| call.goes_by(wanted)),
         None => action.idempotency_key() == named.key.as_deref(),
     };
     match report.actions().filter(is_named).collect::<Vec<_>>()[..] {

@@ -12,7 +12,7 @@ pub use handle::{Counters, Handle};
 pub(crate) use outlet::Output;
 
 use self::outlet::Outlet;
-use super::hidden::Hidden;
+use super::hidden_spans::Hidden;
 use crate::faults::reporter::Reporter;
 use crate::faults::unwind::lock;
 use crate::journal::Ticket;

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use rustls::{AlertDescription, CertificateError};
 
-use super::Answer;
+use super::answer::Answer;
 
 const WRONG_PORT: &str = "check that this port speaks this protocol, and TLS only if the URL says \
                           https: a Collector has gRPC on 4317 and HTTP on 4318";

@@ -8,8 +8,9 @@ use flate2::read::GzDecoder;
 use percent_encoding::percent_decode_str;
 use prost::Message;
 
+use super::answer::{Answer, MAX_RESPONSE_BYTES, Response};
+use super::http;
 use super::status::{self, Status};
-use super::{Answer, MAX_RESPONSE_BYTES, Response, http};
 
 const CODES: [&str; 17] = [
     "OK",

@@ -5,8 +5,8 @@ use std::time::Duration;
 use prost::Message;
 use serde_json::Value;
 
+use super::answer::{Answer, Response};
 use super::status::{self, Status};
-use super::{Answer, Response};
 
 const PROTOBUF: &str = "application/x-protobuf";
 

@@ -3,6 +3,7 @@
 //! The stock exporter hides partial successes and folds statuses into a string, and the cursor can
 //! move only on the real answer. So the requests are made here.
 
+mod answer;
 mod failure;
 mod grpc;
 mod http;
@@ -17,48 +18,21 @@ use flate2::write::GzEncoder;
 use http_body_util::{BodyExt, Full, Limited};
 use hyper::body::Bytes;
 use hyper::header::{HeaderValue, USER_AGENT};
-use hyper::{HeaderMap, Method, Request, StatusCode, Uri};
+use hyper::{HeaderMap, Method, Request, Uri};
 use hyper_rustls::{HttpsConnector, HttpsConnectorBuilder};
 use hyper_util::client::legacy::Client;
 use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::rt::{TokioExecutor, TokioTimer};
 use tokio::runtime::Runtime;
 
+pub(super) use self::answer::Answer;
+use self::answer::{MAX_RESPONSE_BYTES, Response};
 use super::Protocol;
 use super::settings::{Settings, invalid};
 use crate::Error;
 
-const MAX_RESPONSE_BYTES: usize = 4 << 20;
-
 type Cause = Box<dyn std::error::Error + Send + Sync>;
 type Connections = Client<HttpsConnector<HttpConnector>, Full<Bytes>>;
-
-/// What the other end made of a request. Each has the reason in words.
-pub(super) enum Answer {
-    /// All but `rejected` of the records, which must not be sent again.
-    Accepted {
-        rejected: u64,
-        why: String,
-    },
-    /// The same request may succeed later, and not before `after`.
-    Retry {
-        why: String,
-        after: Duration,
-    },
-    TooLarge(String),
-    /// These records will never be taken.
-    Refused(String),
-    /// The credentials, endpoint or protocol are wrong. The records are not at fault, so although
-    /// OTLP allows dropping them, they stay.
-    Misdirected(String),
-}
-
-struct Response {
-    status: StatusCode,
-    /// With the trailers.
-    headers: HeaderMap,
-    body: Bytes,
-}
 
 pub(super) struct Transport {
     protocol: Protocol,

@@ -5,7 +5,7 @@ use std::time::Duration;
 use opentelemetry_proto::tonic::collector::logs::v1::ExportLogsServiceResponse;
 use prost::Message;
 
-use super::Answer;
+use super::answer::Answer;
 
 const MAX_REASON_CHARS: usize = 300;
 

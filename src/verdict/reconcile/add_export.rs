@@ -34,7 +34,7 @@ impl Report {
         check(&actions, export)?;
         let objects = Objects::new(&actions, export.rows.iter());
         let mut joined = join::join(&actions, &objects, export)?;
-        let narrowed = narrow::narrow(&actions, &mut joined, export);
+        let narrowed = narrow::narrow(&actions, &objects, &mut joined, export);
         let reconciliation = Reconciliation {
             ids: joined.ids,
             unplaced_rows: joined.unplaced,

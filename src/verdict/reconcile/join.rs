@@ -21,9 +21,10 @@ pub(super) struct Evidence {
     pub(super) uncounted_rows: Vec<String>,
     /// And of those of its own whose status says that they failed, as a refused call's would.
     pub(super) failed_rows: Vec<String>,
-    /// A row that no record explains holds its key somewhere.
+    /// A row that is not counted for it holds its key somewhere.
     pub(super) is_mentioned: bool,
-    pub(super) lacks_recorded_id: bool,
+    /// The ids that it is known to have made, and that the export lacks.
+    pub(super) missing_ids: BTreeSet<String>,
 }
 
 pub(super) struct Joined<'a> {
@@ -38,6 +39,8 @@ pub(super) struct Joined<'a> {
     pub(super) foreign: u64,
     /// The objects that are no action's and lie outside the export's time.
     pub(super) outside: u64,
+    /// Whether any recorded id is in the export.
+    pub(super) has_recorded_ids: bool,
     pub(super) times_disagree: bool,
     pub(super) uncompared: u64,
     pub(super) never_compared: Vec<String>,
@@ -48,8 +51,8 @@ struct Join<'a> {
     export: &'a Export,
     /// The actions by key, for the keys that some row has and its own record does not explain.
     by_key: HashMap<&'a str, Vec<usize>>,
-    /// The same for keys that are ours in another letter case, by their lower case.
-    by_lower_key: HashMap<String, Vec<usize>>,
+    /// The same for keys that are ours in another spelling, by their [`plain`] form.
+    by_plain_key: HashMap<String, Vec<usize>>,
     evidence: HashMap<usize, Evidence>,
     comparer: Comparer<'a>,
     keyless: u64,
@@ -73,7 +76,7 @@ pub(super) fn join<'a>(
     let mut join = Join {
         actions,
         export,
-        by_lower_key: actions_by_lower_key(actions, &by_key),
+        by_plain_key: actions_by_plain_key(actions, &by_key),
         by_key,
         evidence: HashMap::default(),
         comparer: Comparer::new(&export.compared, &export.pseudonyms),
@@ -114,6 +117,9 @@ pub(super) fn join<'a>(
         unexplained,
         unplaced: join.keyless + join.foreign - foreign + misplaced,
         outside: join.outside,
+        has_recorded_ids: objects
+            .iter()
+            .any(|object| object.maker().is_some() && object.rows().len() > 0),
         times_disagree,
         foreign,
         uncompared,
@@ -147,21 +153,25 @@ fn may_act<'a>(actions: &[Action<'a>]) -> impl Iterator<Item = (usize, Action<'a
     all.filter(|(_, action)| action.recorded_calls().any(|call| !call.is_read_only()))
 }
 
-fn actions_by_lower_key(
+/// Without what a spreadsheet or a database may change: letter case and leading zeros.
+pub(super) fn plain(text: &str) -> String {
+    text.trim_start_matches('0').to_lowercase()
+}
+
+fn actions_by_plain_key(
     actions: &[Action<'_>],
     by_key: &HashMap<&str, Vec<usize>>,
 ) -> HashMap<String, Vec<usize>> {
     let unknown = by_key.iter().filter(|(key, named)| named.is_empty() && !key.is_empty());
-    let mut by_lower_key: HashMap<_, _> =
-        unknown.map(|(key, _)| (key.to_lowercase(), Vec::new())).collect();
-    if !by_lower_key.is_empty() {
+    let mut by_plain_key: HashMap<_, _> =
+        unknown.map(|(key, _)| (plain(key), Vec::new())).collect();
+    if !by_plain_key.is_empty() {
         for (index, action) in may_act(actions) {
-            let named =
-                action.idempotency_key().and_then(|key| by_lower_key.get_mut(&key.to_lowercase()));
+            let named = action.idempotency_key().and_then(|key| by_plain_key.get_mut(&plain(key)));
             named.into_iter().for_each(|named| named.push(index));
         }
     }
-    by_lower_key
+    by_plain_key
 }
 
 fn reconciled(
@@ -198,15 +208,15 @@ impl<'a> Join<'a> {
         self.by_key.get(key).cloned().unwrap_or_default()
     }
 
-    fn doubt_other_letter_cases(&mut self, key: &str, id: &str, failure: Option<&str>) {
+    fn doubt_other_spellings(&mut self, key: &str, id: &str, failure: Option<&str>) {
         if self.named_by(key).is_empty() {
-            let alike = self.by_lower_key.get(&key.to_lowercase()).cloned().unwrap_or_default();
+            let alike = self.by_plain_key.get(&plain(key)).cloned().unwrap_or_default();
             alike.into_iter().for_each(|action| self.doubt(action, id, failure));
         }
     }
 
     fn place_row_with_no_id(&mut self, row: Row<'_>) {
-        self.doubt_other_letter_cases(row.key(), "", row.failure());
+        self.doubt_other_spellings(row.key(), "", row.failure());
         let named = self.named_by(row.key());
         if named.is_empty() && self.export.spans(row) {
             self.count_unowned_row(!row.key().is_empty());
@@ -246,7 +256,7 @@ impl<'a> Join<'a> {
         for key in keys {
             let named = self.named_by(key);
             if object.maker().is_none() {
-                self.doubt_other_letter_cases(key, object.id, object.failure());
+                self.doubt_other_spellings(key, object.id, object.failure());
             }
             // Two tools may share a key, and then only a record can say whose the row is.
             let own = named
@@ -271,7 +281,9 @@ impl<'a> Join<'a> {
         let action = index.map(|index| self.actions[index]);
         if object.rows().len() == 0 {
             let claims = object.recorded().filter(|recorded| recorded.effect.is_done());
-            claims.for_each(|claim| self.of(claim.action).lacks_recorded_id = true);
+            claims.for_each(|claim| {
+                _ = self.of(claim.action).missing_ids.insert(object.id.to_owned())
+            });
             let is_expected =
                 maker?.effect.is_done() && action?.overlaps(self.export.since, self.export.until);
             return is_expected.then(|| {

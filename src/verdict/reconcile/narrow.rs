@@ -5,8 +5,9 @@ use std::collections::BTreeSet;
 use foldhash::HashMap;
 
 use super::candidates::Candidates;
-use super::join::{Evidence, Joined};
+use super::join::{Evidence, Joined, plain};
 use super::mentions::Mentions;
+use super::objects::Objects;
 use super::{Absence, Export, Exported, status};
 use crate::Effect;
 use crate::verdict::{Action, Call};
@@ -24,11 +25,12 @@ pub(super) struct Narrowed {
 /// The actions of which the export has something to say.
 pub(super) fn narrow(
     actions: &[Action<'_>],
+    objects: &Objects<'_>,
     joined: &mut Joined<'_>,
     export: &Export,
 ) -> Vec<Narrowed> {
     if export.complete {
-        note_mentions(actions, joined, export);
+        note_mentions(actions, objects, joined, export);
     }
     let mut candidates = None;
     let has_keys_to_go_by =
@@ -60,7 +62,12 @@ fn is_unsettled(action: Action<'_>) -> bool {
         || (action.at_least() > 0 && action.done_ids().next().is_none())
 }
 
-fn note_mentions(actions: &[Action<'_>], joined: &mut Joined<'_>, export: &Export) {
+fn note_mentions(
+    actions: &[Action<'_>],
+    objects: &Objects<'_>,
+    joined: &mut Joined<'_>,
+    export: &Export,
+) {
     let mut mentions = Mentions::default();
     for (index, &action) in actions.iter().enumerate().filter(|(_, action)| is_unsettled(**action))
     {
@@ -70,11 +77,16 @@ fn note_mentions(actions: &[Action<'_>], joined: &mut Joined<'_>, export: &Expor
         .unexplained
         .iter()
         .flat_map(|(object, named)| object.rows().map(|row| (row, *named)));
+    let in_recorded_rows = objects.iter().flat_map(|object| {
+        let maker = object.maker().map(|maker| maker.action);
+        object.rows().filter(move |_| maker.is_some()).map(move |row| (row.other_cells(), maker))
+    });
     let without_id = export.rows.iter().filter(|row| row.id().is_empty()).map(|row| (row, None));
     let cells = with_id
         .chain(without_id)
         .flat_map(|(row, named)| row.texts().map(move |text| (text, named)));
-    for (text, named) in cells.chain(export.remarks.iter().map(|remark| (remark.as_str(), None))) {
+    let remarks = export.remarks.iter().map(|remark| (remark.as_str(), None));
+    for (text, named) in cells.chain(in_recorded_rows).chain(remarks) {
         // A row that was counted for the action leaves no doubt about it.
         for action in mentions.actions_in(text).into_iter().filter(|&action| Some(action) != named)
         {
@@ -94,7 +106,7 @@ fn narrow_one(
         found.ids.iter().chain(action.recovered_ids()).filter(|id| !recorded.contains(id.as_str()));
     let exported: BTreeSet<_> = exported.collect();
     let ids = (recorded.len() + exported.len()) as u64;
-    let at_least = action.at_least().max(ids);
+    let at_least = action.at_least().max(ids - renamed_ids(&found, &exported, joined));
 
     let resolved = action.resolved();
     let looked_up = resolved.filter(|resolved| resolved.looked_up.is_some());
@@ -145,6 +157,14 @@ fn narrow_one(
                 .or(action.absence()),
         },
     }
+}
+
+/// How many of the `new` ids may be missing ones as the export writes them: `123` for `00123`. In
+/// an export that has none of our ids, any may.
+fn renamed_ids(found: &Evidence, new: &BTreeSet<&String>, joined: &Joined<'_>) -> u64 {
+    let missing: BTreeSet<_> = found.missing_ids.iter().map(|id| plain(id)).collect();
+    let alike = new.iter().filter(|id| !joined.has_recorded_ids || missing.contains(&plain(id)));
+    alike.take(found.missing_ids.len()).count() as u64
 }
 
 /// How many rows may each be one more thing that it did, apart from those `counted` or `seen`.

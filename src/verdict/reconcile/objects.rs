@@ -1,6 +1,8 @@
 //! Groups recorded calls and exported rows by id. An object is the thing that one id names in the
 //! other system, such as an invoice.
 
+use foldhash::HashSet;
+
 use super::row::Row;
 use crate::Effect;
 use crate::verdict::{Action, Call};
@@ -20,12 +22,15 @@ pub(super) struct Object<'a> {
     pub(super) id: &'a str,
     rows: &'a [(&'a str, Row<'a>)],
     recorded: &'a [(&'a str, Recorded<'a>)],
+    good_statuses: &'a HashSet<&'a str>,
 }
 
 /// Both lists are sorted by id.
 pub(super) struct Objects<'a> {
     rows: Vec<(&'a str, Row<'a>)>,
     recorded: Vec<(&'a str, Recorded<'a>)>,
+    /// The unclear statuses of objects that a call is known to have made.
+    good_statuses: HashSet<&'a str>,
 }
 
 impl<'a> Objects<'a> {
@@ -54,7 +59,8 @@ impl<'a> Objects<'a> {
         // Stable, so that each id's calls and rows keep their order.
         recorded.sort_by_key(|(id, _)| *id);
         rows.sort_by_key(|(id, _)| *id);
-        Self { rows, recorded }
+        let good_statuses = statuses_of_known_objects(&rows, &recorded);
+        Self { rows, recorded, good_statuses }
     }
 
     /// Sorted by id.
@@ -63,9 +69,27 @@ impl<'a> Objects<'a> {
         std::iter::from_fn(move || {
             let firsts = [rows.first().map(|row| row.0), recorded.first().map(|call| call.0)];
             let id = firsts.into_iter().flatten().min()?;
-            Some(Object { id, rows: take(&mut rows, id), recorded: take(&mut recorded, id) })
+            let (rows, recorded) = (take(&mut rows, id), take(&mut recorded, id));
+            Some(Object { id, rows, recorded, good_statuses: &self.good_statuses })
         })
     }
+}
+
+fn statuses_of_known_objects<'a>(
+    rows: &[(&str, Row<'a>)],
+    recorded: &[(&str, Recorded<'_>)],
+) -> HashSet<&'a str> {
+    let is_known = |id: &str| {
+        let mut calls = &recorded[recorded.partition_point(|(other, _)| *other < id)..];
+        take(&mut calls, id).iter().any(|(_, call)| call.effect.is_done())
+    };
+    let mut good = HashSet::default();
+    for (id, row) in rows {
+        if row.unclear_statuses().any(|status| !good.contains(status)) && is_known(id) {
+            good.extend(row.unclear_statuses());
+        }
+    }
+    good
 }
 
 /// Takes the entries with this id off the front.
@@ -97,8 +121,11 @@ impl<'a> Object<'a> {
         self.rows().map(Row::key).filter(|key| !key.is_empty())
     }
 
+    /// Its status, unless that is known to go with a call that acted.
     pub(super) fn failure(self) -> Option<&'a str> {
-        self.rows().find_map(Row::failure)
+        let mut unclear = self.rows().flat_map(Row::unclear_statuses);
+        let unknown = || unclear.find(|status| !self.good_statuses.contains(status));
+        self.rows().find_map(Row::failure).or_else(unknown)
     }
 
     pub(super) fn is_recorded_by(self, action: usize) -> bool {

@@ -33,7 +33,7 @@ impl Absence {
             Self::PossibleRow
         } else if has_unplaced_rows {
             Self::UnplacedRows
-        } else if found.lacks_recorded_id {
+        } else if !found.missing_ids.is_empty() {
             Self::RecordedIdMissing
         } else {
             Self::Proven

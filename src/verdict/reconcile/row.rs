@@ -4,6 +4,7 @@ use std::ops::RangeInclusive;
 use std::time::SystemTime;
 
 use super::status;
+use crate::record::is_placeholder;
 
 /// One row of an [`Export`](super::Export).
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -12,19 +13,22 @@ pub struct ExportRow {
     id: String,
     key: String,
     failure: String,
+    /// Its statuses that say neither done nor failed, one a line.
+    unclear: String,
     values: Vec<String>,
     other_cells: String,
     time: Option<RangeInclusive<SystemTime>>,
 }
 
 impl ExportRow {
-    /// A row with this id. One with an empty id counts only as doubt: about the action of its
-    /// key or, with no key, about all.
+    /// A row with this id. One whose id is empty, or a word such as `NULL`, counts only as doubt:
+    /// about the action of its key or, with no key, about all.
     pub fn new(external_id: impl Into<String>) -> Self {
         Self {
-            id: external_id.into(),
+            id: Some(external_id.into()).filter(|id| !is_placeholder(id)).unwrap_or_default(),
             key: String::new(),
             failure: String::new(),
+            unclear: String::new(),
             values: Vec::new(),
             other_cells: String::new(),
             time: None,
@@ -45,18 +49,21 @@ impl ExportRow {
     }
 
     /// Its status, in the other system's words. If that says failed, void, refunded, pending or the
-    /// like, the row does not show that a call in doubt acted.
+    /// like, the row does not show that a call in doubt acted. Nor does it if the status is no word
+    /// for success, unless the row of a call that is known to have acted has it too.
     pub fn with_status(mut self, status: &str) -> Self {
-        if status::casts_doubt(status)
-            && (self.failure.is_empty() || !status::says_never_done(status))
-        {
+        if !status::casts_doubt(status) {
+            if !status::says_done(status) {
+                self.unclear.extend([status, "\n"]);
+            }
+        } else if self.failure.is_empty() || !status::says_never_done(status) {
             status.clone_into(&mut self.failure);
         }
         self
     }
 
-    /// Any other of its cells. A row that no record explains, and that holds an action's key
-    /// anywhere, keeps that action in doubt.
+    /// Any other of its cells. A row that holds an action's key anywhere, and is not counted for
+    /// it, keeps that action in doubt.
     pub fn with_other_cell(mut self, text: &str) -> Self {
         self.other_cells.extend([text, "\n"]);
         self
@@ -74,7 +81,8 @@ impl ExportRow {
 #[derive(Clone, Debug, Default)]
 pub(super) struct Rows {
     text: String,
-    /// Where each part ends. A row's parts are its id, key, failure, other cells and values.
+    /// Where each part ends. A row's parts are its id, key, failure, unclear statuses, other cells and
+    /// values.
     ends: Vec<usize>,
     /// By row, its first part.
     first_parts: Vec<usize>,
@@ -94,9 +102,8 @@ impl Rows {
             self.times.push(row.time);
         }
         self.first_parts.push(self.ends.len());
-        for part in
-            [&row.id, &row.key, &row.failure, &row.other_cells].into_iter().chain(&row.values)
-        {
+        let fixed = [&row.id, &row.key, &row.failure, &row.unclear, &row.other_cells];
+        for part in fixed.into_iter().chain(&row.values) {
             self.text.push_str(part);
             self.ends.push(self.text.len());
         }
@@ -121,12 +128,20 @@ impl<'a> Row<'a> {
         Some(self.part(2)).filter(|status| !status.is_empty())
     }
 
+    pub(super) fn unclear_statuses(self) -> impl Iterator<Item = &'a str> {
+        self.part(3).lines().filter(|status| !is_placeholder(status))
+    }
+
+    pub(super) fn other_cells(self) -> &'a str {
+        self.part(4)
+    }
+
     pub(super) fn texts(self) -> impl Iterator<Item = &'a str> {
         (0..self.parts()).map(move |part| self.part(part))
     }
 
     pub(super) fn value(self, index: usize) -> &'a str {
-        if 4 + index < self.parts() { self.part(4 + index) } else { "" }
+        if 5 + index < self.parts() { self.part(5 + index) } else { "" }
     }
 
     pub(super) fn time(self) -> Option<&'a RangeInclusive<SystemTime>> {

@@ -25,16 +25,21 @@ const IN_DOUBT: [&str; 20] = [
     "unsent",
     "void",
 ];
-/// These say so after a "not".
+/// And those that say that it was done, unless they follow a "not".
 const DONE: [&str; 11] = [
     "captur", "charg", "complet", "creat", "deliver", "done", "ok", "paid", "process", "sent",
     "succe",
 ];
 
-pub(super) fn casts_doubt(status: &str) -> bool {
+pub(crate) fn casts_doubt(status: &str) -> bool {
     has_word(status, &NEVER_DONE, false)
         || has_word(status, &IN_DOUBT, false)
         || has_word(status, &DONE, true)
+}
+
+/// Only if it has no other word, since that may be "never" or "partly".
+pub(super) fn says_done(status: &str) -> bool {
+    has_word(status, &DONE, false) && words(status).count() == 1
 }
 
 pub(super) fn says_never_done(status: &str) -> bool {

@@ -1,0 +1,6 @@
+//! How a subcommand that did its work came out, which decides the exit status.
+
+pub(crate) enum Status {
+    Clear,
+    NeedsAttention,
+}
