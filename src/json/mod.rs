@@ -12,4 +12,4 @@ mod string;
 pub(crate) use decimal::Decimal;
 pub(crate) use scan::MAX_DEPTH;
 pub(crate) use scan::{Quoted, Scanner, member, members};
-pub(crate) use string::{quote, quoted};
+pub(crate) use string::{has_special, quote, quoted};

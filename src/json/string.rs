@@ -40,7 +40,7 @@ pub(super) fn find_special(bytes: &[u8]) -> Option<usize> {
 
 /// Whether there is any, which needs no branch for each word.
 #[inline]
-fn has_special(bytes: &[u8]) -> bool {
+pub(crate) fn has_special(bytes: &[u8]) -> bool {
     let is_special = |byte: u8| (byte < 0x20) | (byte == b'"') | (byte == b'\\');
     // The compiler makes each block one vector comparison.
     let in_block =

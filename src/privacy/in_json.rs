@@ -52,7 +52,8 @@ impl Secrets {
             let is_flag_s_value = follows_flag && !scanner.rest().trim_start().starts_with("\"--");
             self.copy_or_redact(out, scanner, name, is_labelled || is_flag_s_value)?;
             // In a list, the value of `"--token=x y"` is all the rest of the item.
-            if let Some((flag, _)) = unquoted(&out[start..]).split_once('=')
+            if out[start..].starts_with("\"-")
+                && let Some((flag, _)) = unquoted(&out[start..]).split_once('=')
                 && self.is_secret_flag(flag)
             {
                 out.truncate(start + "\"=".len() + flag.len());

@@ -7,14 +7,16 @@ impl Record {
     /// Replaces `line` with the record's JSON and a newline.
     pub(crate) fn encode(&self, line: &mut String) {
         line.clear();
-        self.always(line, r#"{"run_id":"#, Slot::RunId);
-        self.always(line, r#","node":"#, Slot::Node);
-        self.always(line, r#","tool":"#, Slot::Tool);
-        self.always(line, r#","arguments":"#, Slot::Arguments);
-        self.always(line, r#","idempotency_key":"#, Slot::IdempotencyKey);
+        // One look at all the texts costs less than a look at each.
+        let is_plain = !self.slots.around(Slot::Arguments).into_iter().any(json::has_special);
+        self.always(line, is_plain, r#"{"run_id":"#, Slot::RunId);
+        self.always(line, is_plain, r#","node":"#, Slot::Node);
+        self.always(line, is_plain, r#","tool":"#, Slot::Tool);
+        self.always(line, is_plain, r#","arguments":"#, Slot::Arguments);
+        self.always(line, is_plain, r#","idempotency_key":"#, Slot::IdempotencyKey);
         number(line, r#","attempt":"#, self.attempt);
-        self.always(line, r#","outcome":"#, Slot::Outcome);
-        self.always(line, r#","external_id":"#, Slot::ExternalId);
+        self.always(line, is_plain, r#","outcome":"#, Slot::Outcome);
+        self.always(line, is_plain, r#","external_id":"#, Slot::ExternalId);
         number(line, r#","duration_ms":"#, self.duration_ms);
         line.push_str(r#","effect":""#);
         line.push_str(self.effect().as_str());
@@ -26,15 +28,15 @@ impl Record {
             }
             None => line.push_str(r#"","started_at":null"#),
         }
-        self.always(line, r#","record_id":"#, Slot::RecordId);
+        self.always(line, is_plain, r#","record_id":"#, Slot::RecordId);
         const { assert!(FORMAT_VERSION == 1) };
         line.push_str(r#","tool_audit":1"#);
-        self.if_present(line, r#","error":"#, Slot::Error);
-        self.if_present(line, r#","parent_id":"#, Slot::ParentId);
-        self.if_present(line, r#","call_id":"#, Slot::CallId);
-        self.if_present(line, r#","trace_id":"#, Slot::TraceId);
-        self.if_present(line, r#","span_id":"#, Slot::SpanId);
-        self.if_present(line, r#","fields":"#, Slot::Fields);
+        self.if_present(line, is_plain, r#","error":"#, Slot::Error);
+        self.if_present(line, is_plain, r#","parent_id":"#, Slot::ParentId);
+        self.if_present(line, is_plain, r#","call_id":"#, Slot::CallId);
+        self.if_present(line, is_plain, r#","trace_id":"#, Slot::TraceId);
+        self.if_present(line, is_plain, r#","span_id":"#, Slot::SpanId);
+        self.if_present(line, is_plain, r#","fields":"#, Slot::Fields);
         line.push_str("}\n");
     }
 
@@ -48,16 +50,24 @@ impl Record {
         }
     }
 
+    /// `is_plain` says that no text outside the arguments needs an escape.
     #[inline(always)]
-    fn always(&self, line: &mut String, key: &str, slot: Slot) {
+    fn always(&self, line: &mut String, is_plain: bool, key: &str, slot: Slot) {
         line.push_str(key);
-        self.encode_slot(line, slot);
+        match self.slots.get(slot) {
+            Some(text) if is_plain && slot != Slot::Arguments && !self.slots.is_json(slot) => {
+                line.push('"');
+                line.push_str(text);
+                line.push('"');
+            }
+            _ => self.encode_slot(line, slot),
+        }
     }
 
     #[inline(always)]
-    fn if_present(&self, line: &mut String, key: &str, slot: Slot) {
+    fn if_present(&self, line: &mut String, is_plain: bool, key: &str, slot: Slot) {
         if self.slots.has(slot) {
-            self.always(line, key, slot);
+            self.always(line, is_plain, key, slot);
         }
     }
 }

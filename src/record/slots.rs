@@ -63,6 +63,13 @@ impl Slots {
         &self.text
     }
 
+    /// All the texts before this slot's, and all those after it.
+    pub(crate) fn around(&self, slot: Slot) -> [&[u8]; 2] {
+        let (start, end) = self.ranges[slot as usize];
+        let text = self.text.as_bytes();
+        [&text[..start as usize], &text[end as usize..]]
+    }
+
     #[inline]
     pub(crate) fn get(&self, slot: Slot) -> Option<&str> {
         let (start, end) = self.ranges[slot as usize];
