@@ -12,15 +12,36 @@ const SAMPLE_ROWS: usize = 2000;
 /// Put after the text. A quote that is never closed swallows it, as it does every row before it.
 const END: &str = "\0";
 
-pub(super) fn table(text: &str, wanted: &Wanted<'_>) -> Result<Table> {
-    ensure!(
-        text.lines().all(|line| line.len() <= MAX_LINE_BYTES
-            || line.split('\r').all(|line| line.len() <= MAX_LINE_BYTES)),
-        "a line is longer than 16 MiB"
-    );
-    let delimiter =
-        [b'|', b',', b';', b'\t'].into_iter().max_by_key(|&delimiter| fit(text, delimiter, wanted));
-    let mut reader = reader(text, delimiter.unwrap_or(b','));
+/// A text that is split where its layout suggests, until the records can say if that was right.
+pub(super) struct Delimited {
+    text: String,
+    guess: u8,
+    table: Result<Table>,
+}
+
+impl Delimited {
+    pub(super) fn new(text: String) -> Result<Self> {
+        ensure!(
+            text.lines().all(|line| line.len() <= MAX_LINE_BYTES
+                || line.split('\r').all(|line| line.len() <= MAX_LINE_BYTES)),
+            "a line is longer than 16 MiB"
+        );
+        let guess = best_delimiter(&text, |_| false);
+        Ok(Self { table: split(&text, guess), guess, text })
+    }
+
+    pub(super) fn into_table(self, wanted: &Wanted<'_>) -> Result<Table> {
+        let delimiter = best_delimiter(&self.text, |cell| wanted.recognises(cell));
+        if delimiter == self.guess {
+            return self.table;
+        }
+        drop(self.table);
+        split(&self.text, delimiter)
+    }
+}
+
+fn split(text: &str, delimiter: u8) -> Result<Table> {
+    let mut reader = reader(text, delimiter);
     let (mut table, mut record) = (Table::default(), csv::StringRecord::new());
     let mut last_widths = [0; 3];
     while reader.read_record(&mut record)? {
@@ -74,12 +95,15 @@ fn reader(text: &str, delimiter: u8) -> csv::Reader<impl Read> {
 
 /// The right delimiter frees our ids and the named columns from their neighbours. Title rows and
 /// decimal commas mislead a guess from the layout alone, so that only breaks ties.
-fn fit(text: &str, delimiter: u8, wanted: &Wanted<'_>) -> (usize, usize, usize) {
-    let (mut recognised, mut split_rows, mut cells) = (0, 0, 0);
-    for record in reader(text, delimiter).records().take(SAMPLE_ROWS).flatten() {
-        recognised += record.iter().filter(|cell| wanted.recognises(cell.trim())).count();
-        split_rows += usize::from(record.len() > 1);
-        cells += record.len();
-    }
-    (recognised, split_rows, cells)
+fn best_delimiter(text: &str, is_recognised: impl Fn(&str) -> bool) -> u8 {
+    let fit = |&delimiter: &u8| {
+        let (mut recognised, mut split_rows, mut cells) = (0, 0, 0);
+        for record in reader(text, delimiter).records().take(SAMPLE_ROWS).flatten() {
+            recognised += record.iter().filter(|cell| is_recognised(cell.trim())).count();
+            split_rows += usize::from(record.len() > 1);
+            cells += record.len();
+        }
+        (recognised, split_rows, cells)
+    };
+    [b'|', b',', b';', b'\t'].into_iter().max_by_key(fit).unwrap_or(b',')
 }

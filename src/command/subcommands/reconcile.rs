@@ -5,7 +5,7 @@ use anyhow::{Context, Error, Result, anyhow, bail, ensure};
 use super::{Status, ask};
 use crate::command::answer::Answer;
 use crate::command::args::{ExportArgs, Question, Selection};
-use crate::command::export::{self, Wanted};
+use crate::command::export::{self, Loading, Wanted};
 use crate::command::input::keys::pseudonym_keys;
 use crate::command::render::View;
 use crate::command::text::{count, duration_text, list, note, shell_word};
@@ -24,10 +24,11 @@ pub(super) fn judge(args: &ExportArgs, question: &Question) -> Result<Answer> {
         );
     }
     let keys = pseudonym_keys(&args.pseudonym_key)?;
+    let loading = Loading::start(&args.against);
     let mut answer =
         ask::judge(question, |rules| ask::ledger(question, rules, &Vec::from_iter(fields())))?;
     let selection = ask::selection(question, &answer.coverage.reading)?;
-    let export = with_flags(read(args, &mut answer)?, args, &selection);
+    let export = with_flags(read(loading, args, &mut answer)?, args, &selection);
     let export = keys.into_iter().fold(export, Export::with_pseudonyms);
     let joined = answer.report.add_export(&export).map_err(with_its_flag)?;
     answer.coverage.notes.extend(notes(joined, args));
@@ -35,10 +36,10 @@ pub(super) fn judge(args: &ExportArgs, question: &Question) -> Result<Answer> {
 }
 
 /// Reads the export, and says in the answer's coverage how.
-fn read(args: &ExportArgs, answer: &mut Answer) -> Result<Export> {
+fn read(loading: Loading, args: &ExportArgs, answer: &mut Answer) -> Result<Export> {
     let path = args.against.display();
-    let exported =
-        export::read(&Wanted::new(args, &answer.report)).with_context(|| path.to_string())?;
+    let exported = export::read(loading, &Wanted::new(args, &answer.report))
+        .with_context(|| path.to_string())?;
     let coverage = &mut answer.coverage;
     match &exported.sign_of_more {
         Some(sign) if args.complete => {

@@ -135,6 +135,12 @@ impl Export {
         self
     }
 
+    /// Adds the rows of `other` after its own.
+    pub(crate) fn with_rows_of(mut self, other: Self) -> Self {
+        self.rows.append(other.rows);
+        self
+    }
+
     /// The times between which a row that this call made may be dated.
     pub(super) fn reach_of(&self, call: Call<'_>) -> Option<(SystemTime, SystemTime)> {
         call.started_at()?.checked_sub(self.lag).zip(call.ended_at()?.checked_add(self.lag))

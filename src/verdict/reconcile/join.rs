@@ -2,6 +2,7 @@
 //! the evidence that the export has about it.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use foldhash::HashMap;
 
@@ -23,14 +24,14 @@ pub(super) struct Evidence {
     pub(super) failed_rows: Vec<String>,
     /// A row that is not counted for it holds its key somewhere.
     pub(super) is_mentioned: bool,
-    /// The ids that it is known to have made, and that the export lacks.
-    pub(super) missing_ids: BTreeSet<String>,
 }
 
 pub(super) struct Joined<'a> {
     pub(super) ids: Vec<ReconciledId>,
     /// By the action's place among the export's.
     pub(super) evidence: HashMap<usize, Evidence>,
+    /// The ids that an action is known to have made and that the export lacks, each with the action.
+    missing_ids: BTreeSet<(usize, &'a str)>,
     /// The objects that no record names, each with the action that its key names.
     pub(super) unexplained: Vec<(Object<'a>, Option<usize>)>,
     /// Of the objects in the export's time that are no action's: those that could be any action's.
@@ -46,6 +47,12 @@ pub(super) struct Joined<'a> {
     pub(super) never_compared: Vec<String>,
 }
 
+impl<'a> Joined<'a> {
+    pub(super) fn missing_ids(&self, action: usize) -> Vec<&'a str> {
+        self.missing_ids.range((action, "")..(action + 1, "")).map(|(_, id)| *id).collect()
+    }
+}
+
 struct Join<'a> {
     actions: &'a [Action<'a>],
     export: &'a Export,
@@ -54,7 +61,9 @@ struct Join<'a> {
     /// The same for keys that are ours in another spelling, by their [`plain`] form.
     by_plain_key: HashMap<String, Vec<usize>>,
     evidence: HashMap<usize, Evidence>,
+    missing_ids: BTreeSet<(usize, &'a str)>,
     comparer: Comparer<'a>,
+    tools: HashMap<&'a str, Arc<String>>,
     keyless: u64,
     foreign: u64,
     /// Of the recorded ids that are exported with a key: whether any has its action's.
@@ -72,14 +81,15 @@ pub(super) fn join<'a>(
     objects: &'a Objects<'a>,
     export: &'a Export,
 ) -> Result<Joined<'a>, ReconcileError> {
-    let by_key = actions_by_key(actions, objects, export);
     let mut join = Join {
         actions,
         export,
-        by_plain_key: actions_by_plain_key(actions, &by_key),
-        by_key,
+        by_key: HashMap::default(),
+        by_plain_key: HashMap::default(),
         evidence: HashMap::default(),
+        missing_ids: BTreeSet::new(),
         comparer: Comparer::new(&export.compared, &export.pseudonyms),
+        tools: HashMap::default(),
         keyless: 0,
         foreign: 0,
         keys_agree: None,
@@ -88,19 +98,31 @@ pub(super) fn join<'a>(
         just_outside: 0,
         far_from_their_calls: 0,
     };
-    export
-        .rows
-        .iter()
-        .filter(|row| row.id().is_empty())
-        .for_each(|row| join.place_row_with_no_id(row));
-    let (mut ids, mut unexplained) = (Vec::with_capacity(export.rows.iter().len()), Vec::new());
+    // Most objects have only the key of the action that recorded them, and need no look-up.
+    let (mut ids, mut to_look_up) = (Vec::with_capacity(export.rows.iter().len()), Vec::new());
     for object in objects.iter() {
+        let own = sure_key(object, actions);
+        if object.maker().is_some() && object.keys().all(|key| Some(key) == own) {
+            ids.extend(join.place(object, None));
+        } else {
+            to_look_up.push(object);
+        }
+    }
+
+    let without_id: Vec<_> = export.rows.iter().filter(|row| row.id().is_empty()).collect();
+    let keys = to_look_up.iter().flat_map(|object| object.keys());
+    join.by_key = actions_by_key(actions, keys.chain(without_id.iter().map(|row| row.key())));
+    join.by_plain_key = actions_by_plain_key(actions, &join.by_key);
+    without_id.into_iter().for_each(|row| join.place_row_with_no_id(row));
+    let mut unexplained = Vec::new();
+    for object in to_look_up {
         let named = join.follow_keys(object);
         if object.maker().is_none() {
             unexplained.push((object, named));
         }
         ids.extend(join.place(object, named));
     }
+    ids.sort_by(|a, b| a.external_id().cmp(b.external_id()));
 
     // Unless something shows that the column holds our keys, its other rows have none.
     let has_our_keys =
@@ -114,6 +136,7 @@ pub(super) fn join<'a>(
     Ok(Joined {
         ids,
         evidence: join.evidence,
+        missing_ids: join.missing_ids,
         unexplained,
         unplaced: join.keyless + join.foreign - foreign + misplaced,
         outside: join.outside,
@@ -127,19 +150,11 @@ pub(super) fn join<'a>(
     })
 }
 
-/// Most rows have the key of the action that recorded them, and need no look-up.
 fn actions_by_key<'a>(
     actions: &[Action<'a>],
-    objects: &'a Objects<'a>,
-    export: &'a Export,
+    keys: impl Iterator<Item = &'a str>,
 ) -> HashMap<&'a str, Vec<usize>> {
-    let without_id = export.rows.iter().filter(|row| row.id().is_empty()).map(Row::key);
-    let unexplained = objects.iter().flat_map(|object| {
-        let own = sure_key(object, actions);
-        object.keys().filter(move |&key| Some(key) != own)
-    });
-    let mut by_key: HashMap<_, _> =
-        without_id.chain(unexplained).map(|key| (key, Vec::new())).collect();
+    let mut by_key: HashMap<_, _> = keys.map(|key| (key, Vec::new())).collect();
     for (index, action) in may_act(actions) {
         if let Some(named) = action.idempotency_key().and_then(|key| by_key.get_mut(key)) {
             named.push(index);
@@ -172,25 +187,6 @@ fn actions_by_plain_key(
         }
     }
     by_plain_key
-}
-
-fn reconciled(
-    object: Object<'_>,
-    status: IdStatus,
-    action: Option<Action<'_>>,
-    differences: Vec<Difference>,
-    export: &Export,
-) -> ReconciledId {
-    let key = action.and_then(Action::idempotency_key).or_else(|| object.keys().min());
-    let mut values = String::new();
-    if status == IdStatus::OnlyInExport {
-        for (index, (field, _)) in export.compared.iter().enumerate() {
-            object.rows().for_each(|row| values.extend([field, "=", row.value(index), "\0"]));
-        }
-    }
-    let parts =
-        [Some(object.id), action.and_then(Action::tool), key, object.failure(), Some(&values)];
-    ReconciledId::new(parts, status, differences)
 }
 
 /// The key of the action that is known to have made this object.
@@ -281,14 +277,11 @@ impl<'a> Join<'a> {
         let action = index.map(|index| self.actions[index]);
         if object.rows().len() == 0 {
             let claims = object.recorded().filter(|recorded| recorded.effect.is_done());
-            claims.for_each(|claim| {
-                _ = self.of(claim.action).missing_ids.insert(object.id.to_owned())
-            });
+            self.missing_ids.extend(claims.map(|claim| (claim.action, object.id)));
             let is_expected =
                 maker?.effect.is_done() && action?.overlaps(self.export.since, self.export.until);
-            return is_expected.then(|| {
-                reconciled(object, IdStatus::OnlyInRecords, action, Vec::new(), self.export)
-            });
+            return is_expected
+                .then(|| self.reconciled(object, IdStatus::OnlyInRecords, action, Vec::new()));
         }
 
         let is_in_time = object.rows().any(|row| self.export.spans(row));
@@ -322,7 +315,28 @@ impl<'a> Join<'a> {
                 return None;
             }
         };
-        Some(reconciled(object, status, action, differences, self.export))
+        Some(self.reconciled(object, status, action, differences))
+    }
+
+    fn reconciled(
+        &mut self,
+        object: Object<'_>,
+        status: IdStatus,
+        action: Option<Action<'a>>,
+        differences: Vec<Difference>,
+    ) -> ReconciledId {
+        let key = action.and_then(Action::idempotency_key).or_else(|| object.keys().min());
+        let mut values = String::new();
+        if status == IdStatus::OnlyInExport {
+            for (index, (field, _)) in self.export.compared.iter().enumerate() {
+                object.rows().for_each(|row| values.extend([field, "=", row.value(index), "\0"]));
+            }
+        }
+        let parts = [Some(object.id), key, object.failure(), Some(&values)];
+        let tool = action.and_then(Action::tool).map(|tool| {
+            Arc::clone(self.tools.entry(tool).or_insert_with(|| Arc::new(tool.to_owned())))
+        });
+        ReconciledId::new(parts, tool, status, differences)
     }
 
     /// What it means for the calls that named this id and were not sure of it, that it is there.

@@ -42,7 +42,13 @@ pub(super) fn narrow(
         if found.is_none() && !is_unsettled(action) {
             continue;
         }
-        let mut one = narrow_one(action, found.unwrap_or_default(), joined, export);
+        let mut one = narrow_one(
+            action,
+            found.unwrap_or_default(),
+            &joined.missing_ids(index),
+            joined,
+            export,
+        );
         if one.at_least < one.at_most && !(has_keys_to_go_by && action.idempotency_key().is_some())
         {
             let ownerless = joined.unexplained.iter().filter(|(_, named)| named.is_none());
@@ -98,6 +104,7 @@ fn note_mentions(
 fn narrow_one(
     action: Action<'_>,
     found: Evidence,
+    missing_ids: &[&str],
     joined: &Joined<'_>,
     export: &Export,
 ) -> Narrowed {
@@ -106,7 +113,7 @@ fn narrow_one(
         found.ids.iter().chain(action.recovered_ids()).filter(|id| !recorded.contains(id.as_str()));
     let exported: BTreeSet<_> = exported.collect();
     let ids = (recorded.len() + exported.len()) as u64;
-    let at_least = action.at_least().max(ids - renamed_ids(&found, &exported, joined));
+    let at_least = action.at_least().max(ids - renamed_ids(missing_ids, &exported, joined));
 
     let resolved = action.resolved();
     let looked_up = resolved.filter(|resolved| resolved.looked_up.is_some());
@@ -130,7 +137,9 @@ fn narrow_one(
 
     let has_key = action.idempotency_key().is_some();
     let has_unplaced_rows = joined.unplaced > 0 || (!has_key && joined.foreign > 0);
-    let absence = export.complete.then(|| Absence::of(action, export, &found, has_unplaced_rows));
+    let absence = export
+        .complete
+        .then(|| Absence::of(action, export, &found, has_unplaced_rows, missing_ids));
     // The records and the export then contradict each other, which settles nothing.
     let is_only_in_records = absence == Some(Absence::Proven) && at_least > 0 && ids == 0;
     let absence = absence.filter(|_| action.at_least() < at_most && !is_only_in_records);
@@ -161,10 +170,10 @@ fn narrow_one(
 
 /// How many of the `new` ids may be missing ones as the export writes them: `123` for `00123`. In
 /// an export that has none of our ids, any may.
-fn renamed_ids(found: &Evidence, new: &BTreeSet<&String>, joined: &Joined<'_>) -> u64 {
-    let missing: BTreeSet<_> = found.missing_ids.iter().map(|id| plain(id)).collect();
-    let alike = new.iter().filter(|id| !joined.has_recorded_ids || missing.contains(&plain(id)));
-    alike.take(found.missing_ids.len()).count() as u64
+fn renamed_ids(missing: &[&str], new: &BTreeSet<&String>, joined: &Joined<'_>) -> u64 {
+    let forms: BTreeSet<_> = missing.iter().map(|id| plain(id)).collect();
+    let alike = new.iter().filter(|id| !joined.has_recorded_ids || forms.contains(&plain(id)));
+    alike.take(missing.len()).count() as u64
 }
 
 /// How many rows may each be one more thing that it did, apart from those `counted` or `seen`.

@@ -20,14 +20,14 @@ pub(super) struct Recorded<'a> {
 #[derive(Clone, Copy)]
 pub(super) struct Object<'a> {
     pub(super) id: &'a str,
-    rows: &'a [(&'a str, Row<'a>)],
+    rows: &'a [Row<'a>],
     recorded: &'a [(&'a str, Recorded<'a>)],
     good_statuses: &'a HashSet<&'a str>,
 }
 
 /// Both lists are sorted by id.
 pub(super) struct Objects<'a> {
-    rows: Vec<(&'a str, Row<'a>)>,
+    rows: Vec<Row<'a>>,
     recorded: Vec<(&'a str, Recorded<'a>)>,
     /// The unclear statuses of objects that a call is known to have made.
     good_statuses: HashSet<&'a str>,
@@ -54,12 +54,11 @@ impl<'a> Objects<'a> {
                 in_doubt.into_iter().for_each(|call| add(id, call, Effect::Acted));
             }
         }
-        let mut rows: Vec<_> =
-            rows.map(|row| (row.id(), row)).filter(|(id, _)| !id.is_empty()).collect();
+        let mut rows: Vec<_> = rows.filter(|row| !row.id().is_empty()).collect();
         // Stable, so that each id's calls and rows keep their order.
         recorded.sort_by_key(|(id, _)| *id);
-        rows.sort_by_key(|(id, _)| *id);
         let good_statuses = statuses_of_known_objects(&rows, &recorded);
+        rows.sort_by_cached_key(|row| sort_key(row.id()));
         Self { rows, recorded, good_statuses }
     }
 
@@ -67,40 +66,49 @@ impl<'a> Objects<'a> {
     pub(super) fn iter(&self) -> impl Iterator<Item = Object<'_>> {
         let (mut rows, mut recorded) = (&self.rows[..], &self.recorded[..]);
         std::iter::from_fn(move || {
-            let firsts = [rows.first().map(|row| row.0), recorded.first().map(|call| call.0)];
+            let firsts = [rows.first().map(|row| row.id()), recorded.first().map(|call| call.0)];
             let id = firsts.into_iter().flatten().min()?;
-            let (rows, recorded) = (take(&mut rows, id), take(&mut recorded, id));
+            let rows = take(&mut rows, |row| row.id() == id);
+            let recorded = take(&mut recorded, |call| call.0 == id);
             Some(Object { id, rows, recorded, good_statuses: &self.good_statuses })
         })
     }
 }
 
 fn statuses_of_known_objects<'a>(
-    rows: &[(&str, Row<'a>)],
+    rows: &[Row<'a>],
     recorded: &[(&str, Recorded<'_>)],
 ) -> HashSet<&'a str> {
     let is_known = |id: &str| {
         let mut calls = &recorded[recorded.partition_point(|(other, _)| *other < id)..];
-        take(&mut calls, id).iter().any(|(_, call)| call.effect.is_done())
+        take(&mut calls, |call| call.0 == id).iter().any(|(_, call)| call.effect.is_done())
     };
     let mut good = HashSet::default();
-    for (id, row) in rows {
-        if row.unclear_statuses().any(|status| !good.contains(status)) && is_known(id) {
+    for row in rows {
+        if row.unclear_statuses().any(|status| !good.contains(status)) && is_known(row.id()) {
             good.extend(row.unclear_statuses());
         }
     }
     good
 }
 
-/// Takes the entries with this id off the front.
-fn take<'a, T>(entries: &mut &'a [(&'a str, T)], id: &str) -> &'a [(&'a str, T)] {
-    let count = entries.iter().take_while(|(other, _)| *other == id).count();
+/// Sorts as the id does. Its first bytes settle most comparisons without a look at the text.
+fn sort_key(id: &str) -> (u64, u64, &str) {
+    let mut first = [0; 16];
+    first.iter_mut().zip(id.bytes()).for_each(|(place, byte)| *place = byte);
+    let first = u128::from_be_bytes(first);
+    ((first >> 64) as u64, first as u64, id)
+}
+
+/// Takes the entries that belong to one id off the front.
+fn take<'a, T>(entries: &mut &'a [T], belongs: impl Fn(&T) -> bool) -> &'a [T] {
+    let count = entries.iter().take_while(|entry| belongs(entry)).count();
     entries.split_off(..count).unwrap_or_default()
 }
 
 impl<'a> Object<'a> {
     pub(super) fn rows(self) -> impl ExactSizeIterator<Item = Row<'a>> + Clone {
-        self.rows.iter().map(|(_, row)| *row)
+        self.rows.iter().copied()
     }
 
     pub(super) fn recorded(self) -> impl ExactSizeIterator<Item = Recorded<'a>> + Clone {
@@ -109,12 +117,13 @@ impl<'a> Object<'a> {
 
     /// The call that most probably made it.
     pub(super) fn maker(self) -> Option<Recorded<'a>> {
-        self.recorded().min_by_key(|recorded| match recorded.effect {
+        let maker = self.recorded.iter().min_by_key(|(_, recorded)| match recorded.effect {
             Effect::Acted => 0,
             Effect::Replayed => 1,
             Effect::Unknown => 2,
             Effect::None => 3,
-        })
+        });
+        maker.map(|(_, recorded)| *recorded)
     }
 
     pub(super) fn keys(self) -> impl Iterator<Item = &'a str> + Clone {

@@ -14,6 +14,7 @@ impl Absence {
         export: &Export,
         found: &Evidence,
         has_unplaced_rows: bool,
+        missing_ids: &[&str],
     ) -> Self {
         let has_window = export.since.or(export.until).is_some();
         let lacks_times =
@@ -33,7 +34,7 @@ impl Absence {
             Self::PossibleRow
         } else if has_unplaced_rows {
             Self::UnplacedRows
-        } else if !found.missing_ids.is_empty() {
+        } else if !missing_ids.is_empty() {
             Self::RecordedIdMissing
         } else {
             Self::Proven

@@ -1,6 +1,7 @@
 //! What a reconciliation gives.
 
 use std::fmt;
+use std::sync::Arc;
 
 use super::Absence;
 use crate::verdict::Concern;
@@ -70,15 +71,18 @@ pub(in crate::verdict) struct Exported {
 pub struct ReconciledId {
     /// Its parts, one after another. An export has millions of ids.
     text: Box<str>,
-    ends: [u32; 4],
+    ends: [u32; 3],
+    /// Shared among the ids of one tool.
+    tool: Option<Arc<String>>,
     status: IdStatus,
     differences: Box<[Difference]>,
 }
 
 impl ReconciledId {
-    /// `parts` are the id, the tool, the key, the failure and the unrecorded values.
+    /// `parts` are the id, the key, the failure and the unrecorded values.
     pub(super) fn new(
-        parts: [Option<&str>; 5],
+        parts: [Option<&str>; 4],
+        tool: Option<Arc<String>>,
         status: IdStatus,
         differences: Vec<Difference>,
     ) -> Self {
@@ -86,15 +90,16 @@ impl ReconciledId {
         let end = |count: usize| parts[..count].iter().map(|part| part.len()).sum::<usize>() as u32;
         Self {
             text: parts.concat().into(),
-            ends: [1, 2, 3, 4].map(end),
+            ends: [1, 2, 3].map(end),
+            tool,
             status,
             differences: differences.into(),
         }
     }
 
     fn part(&self, index: usize) -> Option<&str> {
-        let [id, tool, key, failure] = self.ends.map(|end| end as usize);
-        let edges = [0, id, tool, key, failure, self.text.len()];
+        let [id, key, failure] = self.ends.map(|end| end as usize);
+        let edges = [0, id, key, failure, self.text.len()];
         self.text.get(edges[index]..edges[index + 1]).filter(|part| !part.is_empty())
     }
 
@@ -110,22 +115,22 @@ impl ReconciledId {
 
     /// The tool of its action.
     pub fn tool(&self) -> Option<&str> {
-        self.part(1)
+        self.tool.as_deref().map(String::as_str)
     }
 
     /// The key of its action, or else the one that the export gives it.
     pub fn idempotency_key(&self) -> Option<&str> {
-        self.part(2)
+        self.part(1)
     }
 
-    /// Its [status in the export](super::ExportRow::with_status), if that says failed, void or the like.
+    /// Its [status in the export](super::ExportRow::with_status), if that does not show success.
     pub fn failure(&self) -> Option<&str> {
-        self.part(3)
+        self.part(2)
     }
 
     /// Each compared value as `field=value`, if no record accounts for the id.
     pub(in crate::verdict) fn unrecorded_values(&self) -> impl Iterator<Item = &str> {
-        self.part(4).unwrap_or_default().split_terminator('\0')
+        self.part(3).unwrap_or_default().split_terminator('\0')
     }
 
     /// The compared values that differ. A recovered id can have some, too.

@@ -52,10 +52,11 @@ impl ExportRow {
     /// like, the row does not show that a call in doubt acted. Nor does it if the status is no word
     /// for success, unless the row of a call that is known to have acted has it too.
     pub fn with_status(mut self, status: &str) -> Self {
+        if status::says_done(status) {
+            return self;
+        }
         if !status::casts_doubt(status) {
-            if !status::says_done(status) {
-                self.unclear.extend([status, "\n"]);
-            }
+            self.unclear.extend([status, "\n"]);
         } else if self.failure.is_empty() || !status::says_never_done(status) {
             status.clone_into(&mut self.failure);
         }
@@ -78,39 +79,51 @@ impl ExportRow {
 }
 
 /// Rows with their texts in one buffer, so that a million cost two allocations and not millions.
+///
+/// A row's parts are its id, key, failure, unclear statuses, other cells and values. Each is stored
+/// as its length, a colon and its text, so that reading a row touches one place in memory.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Rows {
     text: String,
-    /// Where each part ends. A row's parts are its id, key, failure, unclear statuses, other cells and
-    /// values.
+    /// Where each row ends.
     ends: Vec<usize>,
-    /// By row, its first part.
-    first_parts: Vec<usize>,
     times: Vec<Option<RangeInclusive<SystemTime>>>,
 }
 
 #[derive(Clone, Copy)]
 pub(super) struct Row<'a> {
-    rows: &'a Rows,
-    index: usize,
+    parts: &'a str,
+    time: Option<&'a RangeInclusive<SystemTime>>,
 }
 
 impl Rows {
     pub(super) fn push(&mut self, row: ExportRow) {
         if row.time.is_some() {
-            self.times.resize(self.first_parts.len(), None);
+            self.times.resize(self.ends.len(), None);
             self.times.push(row.time);
         }
-        self.first_parts.push(self.ends.len());
         let fixed = [&row.id, &row.key, &row.failure, &row.unclear, &row.other_cells];
         for part in fixed.into_iter().chain(&row.values) {
-            self.text.push_str(part);
-            self.ends.push(self.text.len());
+            self.text.extend([itoa::Buffer::new().format(part.len()), ":", part]);
         }
+        self.ends.push(self.text.len());
+    }
+
+    pub(super) fn append(&mut self, other: Self) {
+        if !other.times.is_empty() {
+            self.times.resize(self.ends.len(), None);
+            self.times.extend(other.times);
+        }
+        self.ends.extend(other.ends.iter().map(|end| self.text.len() + end));
+        self.text.push_str(&other.text);
     }
 
     pub(super) fn iter(&self) -> impl ExactSizeIterator<Item = Row<'_>> {
-        (0..self.first_parts.len()).map(|index| Row { rows: self, index })
+        let mut start = 0;
+        self.ends.iter().enumerate().map(move |(index, &end)| Row {
+            parts: &self.text[std::mem::replace(&mut start, end)..end],
+            time: self.times.get(index).and_then(Option::as_ref),
+        })
     }
 }
 
@@ -136,26 +149,27 @@ impl<'a> Row<'a> {
         self.part(4)
     }
 
-    pub(super) fn texts(self) -> impl Iterator<Item = &'a str> {
-        (0..self.parts()).map(move |part| self.part(part))
-    }
-
     pub(super) fn value(self, index: usize) -> &'a str {
-        if 5 + index < self.parts() { self.part(5 + index) } else { "" }
+        self.part(5 + index)
     }
 
     pub(super) fn time(self) -> Option<&'a RangeInclusive<SystemTime>> {
-        self.rows.times.get(self.index)?.as_ref()
+        self.time
     }
 
-    fn parts(self) -> usize {
-        let Rows { first_parts, ends, .. } = self.rows;
-        first_parts.get(self.index + 1).copied().unwrap_or(ends.len()) - first_parts[self.index]
+    pub(super) fn texts(self) -> impl Iterator<Item = &'a str> {
+        let mut rest = self.parts;
+        std::iter::from_fn(move || {
+            let colon = rest.bytes().position(|byte| byte == b':')?;
+            let digits = rest.bytes().take(colon);
+            let length = digits.fold(0, |length, digit| length * 10 + usize::from(digit - b'0'));
+            let part;
+            (part, rest) = rest[colon + 1..].split_at(length);
+            Some(part)
+        })
     }
 
-    fn part(self, part: usize) -> &'a str {
-        let Rows { text, ends, first_parts, .. } = self.rows;
-        let part = first_parts[self.index] + part;
-        &text[part.checked_sub(1).map_or(0, |before| ends[before])..ends[part]]
+    fn part(self, index: usize) -> &'a str {
+        self.texts().nth(index).unwrap_or_default()
     }
 }
