@@ -89,11 +89,9 @@ pub(crate) fn read(path: &Path) -> Result<OpenCalls, Error> {
 
 /// Only the entries that have `text` in them.
 pub(crate) fn read_holding(path: &Path, text: &str) -> Result<OpenCalls, Error> {
-    let (bytes, finder) = (read_all(path)?, memchr::memmem::Finder::new(text));
-    let holds_text = |bytes: &&[u8]| finder.find(bytes).is_some();
-    let entries = Some(&bytes[..]).filter(holds_text).unwrap_or_default().split(|&byte| byte == 0);
+    let bytes = read_all(path)?;
     let mut calls = OpenCalls::new();
-    for entry in entries.filter(|entry| !entry.is_empty()).filter(holds_text).filter_map(checked) {
+    for entry in entries_holding(&bytes, text).filter_map(checked) {
         let (version, rest) = entry.split_once(' ').unwrap_or_default();
         if u64::from_str_radix(version, 16) != Ok(VERSION) {
             return Err(unreadable(
@@ -108,6 +106,21 @@ pub(crate) fn read_holding(path: &Path, text: &str) -> Result<OpenCalls, Error> 
         }
     }
     Ok(calls)
+}
+
+/// Looks for the text first and then for the entry around it, since most of a file is NUL bytes.
+fn entries_holding<'a>(mut rest: &'a [u8], text: &'a str) -> impl Iterator<Item = &'a [u8]> {
+    let finder = memchr::memmem::Finder::new(text);
+    std::iter::from_fn(move || {
+        let found = finder.find(rest)?;
+        // An empty text is found between entries too.
+        let inside = found + rest[found..].iter().position(|&byte| byte != 0)?;
+        let start = memchr::memrchr(0, &rest[..inside]).map_or(0, |nul| nul + 1);
+        let end = memchr::memchr(0, &rest[inside..]).map_or(rest.len(), |nul| inside + nul);
+        let entry = &rest[start..end];
+        rest = &rest[end..];
+        Some(entry)
+    })
 }
 
 fn checked(entry: &[u8]) -> Option<&str> {
