@@ -68,12 +68,46 @@ fn a_hole_between_pages_is_refused() {
 }
 
 #[test]
+fn an_error_in_place_of_a_page_is_refused_wherever_it_stands() {
+    let (rows, error) = (r#"[{"id":"inv-1","key":"run-1:send"}]"#, r#"{"message":"slow down"}"#);
+    for export in [
+        format!("{rows}{error}"),
+        format!("{rows}{error}[]"),
+        format!(r#"{{"data":{rows}}}{error}"#),
+        format!(r#"{{"data":{rows}}}{{"code":429}}"#),
+    ] {
+        reconcile_text(&export).assert_refused("lacks a part");
+    }
+    // Among rows that stand one to a line, it may be any action's row.
+    let lines = reconcile_text(&format!("{}\n{error}", rows.trim_matches(['[', ']'])));
+    assert_eq!(lines.json()["actions"][3]["verdict"], "unknown");
+}
+
+#[test]
 fn a_csv_file_that_shows_that_it_ends_early_is_refused() {
     let rows = "id,key,amount\ninv-1,run-1:send,5\n";
-    for end in ["inv-5,run-4", "Showing 1 of 2000 rows\n", "Page 1 of 2"] {
+    for end in [
+        "inv-5,run-4",
+        "2026-12-24 10:0",
+        "Showing 1 of 2000 rows\n",
+        "Showing 1 of 1.000\n",
+        "Showing 1 of 1 000\n",
+        "Showing 1 out of 2000\n",
+        "Showing 1 rows of 2000\n",
+        "Showing 51-51 of 51\n",
+        "Page 1 of 2",
+        "Page 2 of 2\n",
+    ] {
         reconcile_text(&format!("{rows}{end}")).assert_refused("lacks a part");
     }
-    for end in ["inv-9,other,5", "Total,5", "Page 1 of 2\nPage 2 of 2\n"] {
+    reconcile_text(&format!("Showing 1 of 2000\n{rows}")).assert_refused("lacks a part");
+    for end in [
+        "inv-9,other,5",
+        "Total,5",
+        "Page 1 of 2\nPage 2 of 2\n",
+        "Showing 1 of 1",
+        "Invoices 2026 as of 24.12.2026\n",
+    ] {
         let verdict = &reconcile_text(&format!("{rows}{end}")).json()["actions"][3]["verdict"];
         assert_eq!(verdict, "never", "{end}");
     }

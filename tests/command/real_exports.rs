@@ -146,6 +146,9 @@ fn a_row_that_is_left_out_is_not_taken_for_the_lack_of_one() {
         ("id,key\nA,k1\nNULL,k2\n", "--key-column key", "unknown"),
         ("id,key\nA,k1\nB,00k2\n", "--key-column key", "unknown"),
         ("id,key,memo\nA,k1,also k2\n", "--key-column key", "unknown"),
+        ("id,key,memo\nA,k1,订单k2已付\n", "--key-column key", "unknown"),
+        ("id,key\nA,k1\nA,\"k1,K2\"\n", "--key-column key", "unknown"),
+        ("Held back: k2\nid,key\nA,k1\n", "--key-column key", "unknown"),
         (
             r#"[{"id":"A","key":"k1","children":[{"ref":"B","key":"k2"}]}]"#,
             "--key-column key",
@@ -183,6 +186,38 @@ fn a_row_that_is_left_out_is_not_taken_for_the_lack_of_one() {
 }
 
 #[test]
+fn where_does_not_hide_the_row_of_an_id_that_a_call_in_doubt_recorded() {
+    let log = [made(1, "A"), call(2, "timeout", Some("B"), json!({}))];
+    let flags = "--complete --until 2026-12-25 --key-column key --where status=paid";
+    let verdict = |row| last_verdict(&log, &format!("id,key,status\nA,k1,paid\n{row}\n"), flags);
+    let rows = ["B,k2,open", "B,,open", "B,theirs,open", "C,theirs,open"];
+    assert_eq!(rows.map(verdict), ["unknown", "unknown", "unknown", "never"]);
+}
+
+#[test]
+fn a_second_header_with_other_columns_is_refused() {
+    let export = "id,key,amount\nB,K1,15\nid,key,amount,note\nA,k1,15,x\n";
+    reconcile(&[made(1, "A")], export, "--id-column id --key-column key")
+        .assert_refused("rows 1 and 3 are different headers");
+}
+
+#[test]
+fn a_list_of_keys_in_a_cell_does_not_choose_the_delimiter() {
+    let export = "id,labels\nA,bug;k1\nB,bug;k2\nC,bug;k3\n";
+    let ran = reconcile(&[made(1, "A"), timeout(2), timeout(3)], export, "");
+    assert_eq!(ran.json()["ids"][0]["status"], "matched");
+}
+
+#[test]
+fn a_refused_call_explains_an_id_only_if_all_its_rows_failed() {
+    let declined = json!({"tool": "bill", "attempt": 1, "idempotency_key": "k2", "outcome": "declined", "external_id": null});
+    let log = [made(1, "A"), format!("{declined}\n")];
+    let verdict =
+        |rows| last_verdict(&log, &format!("id,key,status\nA,k1,paid\n{rows}"), "--key-column key");
+    assert_eq!(["B,k2,failed\n", "B,k2,failed\nB,k2,paid\n"].map(verdict), ["never", "unknown"]);
+}
+
+#[test]
 fn where_keeps_rows_by_value_in_any_letter_case() {
     let run = |flags| {
         reconcile(&[made(1, "A")], "id,Status,Kind\nA,Paid,\nB,Failed,x\nC,Void,x\n", flags)
@@ -216,6 +251,8 @@ fn a_status_is_read_wherever_an_export_keeps_it() {
         json!({"sent": false}),
         json!({"status_code": 500}),
         json!({"status": "never sent"}),
+        json!({"status": "processing"}),
+        json!({"status": "Chargeback"}),
         json!({"status": "fehlgeschlagen"}),
     ] {
         assert_eq!(verdict(row.clone()), "unknown", "{row}");

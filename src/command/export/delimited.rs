@@ -26,12 +26,12 @@ impl Delimited {
                 || line.split('\r').all(|line| line.len() <= MAX_LINE_BYTES)),
             "a line is longer than 16 MiB"
         );
-        let guess = best_delimiter(&text, |_| false);
+        let guess = best_delimiter(&text, None);
         Ok(Self { table: split(&text, guess), guess, text })
     }
 
     pub(super) fn into_table(self, wanted: &Wanted<'_>) -> Result<Table> {
-        let delimiter = best_delimiter(&self.text, |cell| wanted.recognises(cell));
+        let delimiter = best_delimiter(&self.text, Some(wanted));
         if delimiter == self.guess {
             return self.table;
         }
@@ -93,17 +93,22 @@ fn reader(text: &str, delimiter: u8) -> csv::Reader<impl Read> {
         .from_reader(source)
 }
 
-/// The right delimiter frees our ids and the named columns from their neighbours. Title rows and
-/// decimal commas mislead a guess from the layout alone, so that only breaks ties.
-fn best_delimiter(text: &str, is_recognised: impl Fn(&str) -> bool) -> u8 {
+/// The right delimiter frees our ids and the named columns from their neighbours. Keys count for
+/// less, since they also stand in lists. Title rows and decimal commas mislead a guess from the
+/// layout alone, so that only breaks ties.
+fn best_delimiter(text: &str, wanted: Option<&Wanted<'_>>) -> u8 {
     let fit = |&delimiter: &u8| {
-        let (mut recognised, mut split_rows, mut cells) = (0, 0, 0);
+        let (mut ids_and_names, mut keys, mut split_rows, mut cells) = (0, 0, 0, 0);
         for record in reader(text, delimiter).records().take(SAMPLE_ROWS).flatten() {
-            recognised += record.iter().filter(|cell| is_recognised(cell.trim())).count();
+            if let Some(wanted) = wanted {
+                let texts = || record.iter().map(str::trim);
+                ids_and_names += texts().filter(|text| wanted.is_id_or_column(text)).count();
+                keys += texts().filter(|text| wanted.keys.contains(text)).count();
+            }
             split_rows += usize::from(record.len() > 1);
             cells += record.len();
         }
-        (recognised, split_rows, cells)
+        (ids_and_names, keys, split_rows, cells)
     };
     [b'|', b',', b';', b'\t'].into_iter().max_by_key(fit).unwrap_or(b',')
 }

@@ -9,6 +9,7 @@ const MAX_TITLE_ROWS: usize = 100;
 
 /// Names the columns, and leaves only the rows below the header.
 pub(super) fn find(mut table: Table, wanted: &Wanted<'_>) -> Result<Table> {
+    table.is_sheet = true;
     let Some((at, header)) = position(&table, wanted) else {
         table.columns = vec![String::new(); table.rows().map(Row::width).max().unwrap_or(0)];
         return Ok(table);
@@ -23,13 +24,26 @@ pub(super) fn find(mut table: Table, wanted: &Wanted<'_>) -> Result<Table> {
             header.width()
         );
     }
+    let titles = table.rows().take(at);
+    // Rows under an earlier header would be taken for titles.
+    let is_header = |row: &Row<'_>| {
+        row.texts().filter(|text| header.texts().any(|name| same_name(name, text))).count() > 1
+    };
+    if let Some(earlier) = titles.clone().rev().skip(1).find(is_header) {
+        bail!(
+            "rows {} and {} are different headers; give all rows the same columns",
+            earlier.number(),
+            header.number()
+        );
+    }
+    let titles = titles.map(Row::joined).collect();
     let columns: Vec<_> =
         (0..header.width()).map(|column| header.text(column).to_owned()).collect();
     // Pages that were pasted together repeat it.
     table.retain(|index, row| {
         index > at && !row.texts().eq(columns.iter().filter(|name| !name.is_empty()))
     });
-    table.columns = columns;
+    (table.columns, table.remarks) = (columns, titles);
     Ok(table)
 }
 

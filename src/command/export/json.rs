@@ -25,8 +25,6 @@ struct Builder {
     rows: u64,
     /// What shows that a page has failed or been left out.
     hole: Option<String>,
-    /// The first value so far that is no page. If a page follows, it stands for one that failed.
-    stray: Option<String>,
 }
 
 /// Unlike a CSV file whose title is `[Acme] Invoices`.
@@ -39,24 +37,33 @@ pub(super) fn begins(text: &str) -> bool {
 }
 
 pub(super) fn table(text: &str, wanted: &Wanted<'_>) -> Result<Table> {
-    let mut values = Vec::new();
+    let (mut values, mut has_arrays, mut first_lone) = (Vec::new(), false, None);
     // serde_json cuts the text into values, since its errors give a line and a column.
     for value in serde_json::Deserializer::from_str(text).into_iter::<&RawValue>() {
         let value = value.context("it begins as JSON and does not parse")?.get();
-        values.extend(items(value).unwrap_or_else(|| vec![value]));
+        if let Some(items) = items(value) {
+            has_arrays = true;
+            values.extend(items);
+        } else {
+            first_lone.get_or_insert(value);
+            values.push(value);
+        }
     }
     let lists = lists_of_rows(&values, wanted);
-    let (mut builder, mut pages) = (Builder::default(), HashSet::default());
+    let (mut builder, mut pages, mut first_row) = (Builder::default(), HashSet::default(), None);
     for value in values {
         let rows: Vec<_> = lists.iter().filter_map(|list| items(member(value, list)?)).collect();
         if rows.is_empty() {
-            builder.stray.get_or_insert_with(|| format!("a page with no rows: {value:.60}"));
+            first_row.get_or_insert(value);
             builder.row(value)?;
         } else if pages.insert(value) {
             builder.page(value, &lists, rows.concat())?;
         }
     }
-    builder.table.sign_of_more = builder.hole.or(builder.table.sign_of_more);
+    // Among pages, a value that is no page stands for one that failed.
+    let stray = if pages.is_empty() { first_lone.filter(|_| has_arrays) } else { first_row };
+    let stray = stray.map(|value| format!("a page with no rows: {value:.60}"));
+    builder.table.sign_of_more = stray.or(builder.hole).or(builder.table.sign_of_more);
     Ok(builder.table)
 }
 
@@ -127,8 +134,7 @@ impl Builder {
         })?;
         let sign = paging::more_follows(&signs, SoFar { pages: self.pages, rows: self.rows });
         self.table.sign_of_more = sign.map(Sign::quoted);
-        let hole = self.stray.take().or_else(|| paging::hole(&signs, before).map(Sign::quoted));
-        self.hole = self.hole.take().or(hole);
+        self.hole = self.hole.take().or_else(|| paging::hole(&signs, before).map(Sign::quoted));
         self.table.remarks.extend(signs.into_iter().map(|sign| sign.text));
         Ok(())
     }

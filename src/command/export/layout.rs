@@ -71,15 +71,6 @@ pub(super) fn is_remark(
     table: &Table,
     wanted: &Wanted<'_>,
 ) -> bool {
-    let is_total = |text: &str| {
-        let rest = |total: &&str| {
-            text.split_at_checked(total.len()).filter(|(word, _)| word.eq_ignore_ascii_case(total))
-        };
-        TOTALS
-            .iter()
-            .filter_map(rest)
-            .any(|(_, rest)| rest.is_empty() || rest.starts_with([' ', ':']))
-    };
     let is_sentence = table.columns.len() > 1
         && row.cells().len() == 1
         && row.texts().all(|text| text.contains(' '));
@@ -87,6 +78,14 @@ pub(super) fn is_remark(
         "" => is_sentence || row.texts().any(is_total) || row.texts().all(numbers::is_amount),
         id => is_total(id) || is_sentence,
     };
-    looks_like_one
+    table.is_sheet
+        && looks_like_one
         && !row.texts().any(|text| wanted.ids.contains(text) || wanted.keys.contains(text))
+}
+
+pub(super) fn is_total(text: &str) -> bool {
+    let rest = |total: &&str| {
+        text.split_at_checked(total.len()).filter(|(word, _)| word.eq_ignore_ascii_case(total))
+    };
+    TOTALS.iter().filter_map(rest).any(|(_, rest)| rest.is_empty() || rest.starts_with([' ', ':']))
 }

@@ -3,6 +3,8 @@
 //! APIs name this differently, but say it in one of four ways: a flag, a cursor or link for the
 //! next page, a count of pages, or a count of rows. So this looks at the words in each key's name.
 
+use std::collections::BTreeSet;
+
 use super::table::words;
 
 /// A value of the page that is outside its rows.
@@ -72,12 +74,48 @@ pub(super) fn hole(signs: &[Sign], before: SoFar) -> Option<&Sign> {
     })
 }
 
-/// For a footer such as "Showing 50 of 2,000" or "Page 1 of 3", whether there is more.
-pub(super) fn footer_says_more(text: &str) -> Option<bool> {
-    words(&text.replace(',', "")).windows(3).find_map(|words| {
-        let [shown, all] = [&words[0], &words[2]].map(|word| word.parse::<u64>().ok());
-        (words[1] == "of").then_some(shown? < all?)
-    })
+/// A title or footer such as "Showing 50 of 2,000" or "Page 1 of 3".
+pub(super) struct Part {
+    shown: u64,
+    all: u64,
+    is_of_pages: bool,
+}
+
+impl Part {
+    pub(super) fn said_by(text: &str) -> Option<Self> {
+        let words = words(&without_grouping(text));
+        let number = |at: Option<usize>| words.get(at?)?.parse::<u64>().ok();
+        (1..words.len()).filter(|&at| words[at] == "of" && words[at - 1] != "as").find_map(|at| {
+            Some(Self {
+                // One word may stand between: "50 out of", "50 rows of".
+                shown: number(Some(at - 1)).or(number(at.checked_sub(2)))?,
+                all: number(Some(at + 1))?,
+                is_of_pages: words[..at].iter().rev().nth(1).is_some_and(|word| word == "page"),
+            })
+        })
+    }
+}
+
+/// The last of these remarks that speaks of parts, if it shows that there are more than were read.
+pub(super) fn remark_says_more(remarks: &[String], rows: u64) -> Option<&str> {
+    let parts: Vec<_> =
+        remarks.iter().filter_map(|text| Some((text, Part::said_by(text)?))).collect();
+    let pages: BTreeSet<_> =
+        parts.iter().filter(|(_, part)| part.is_of_pages).map(|(_, part)| part.shown).collect();
+    let (text, last) = parts.last()?;
+    let read = if last.is_of_pages { pages.len() as u64 } else { rows };
+    (last.shown.min(read) < last.all).then_some(text)
+}
+
+/// `2,000`, `2.000` and `2 000` become `2000`.
+fn without_grouping(text: &str) -> String {
+    let is_grouping = |at: usize, sign: char| {
+        let digits_after = text[at + sign.len_utf8()..].bytes().take_while(u8::is_ascii_digit);
+        (sign.is_whitespace() || ",.'".contains(sign))
+            && text[..at].ends_with(|c: char| c.is_ascii_digit())
+            && digits_after.count() == 3
+    };
+    text.char_indices().filter(|&(at, c)| !is_grouping(at, c)).map(|(_, c)| c).collect()
 }
 
 impl Sign {

@@ -4,10 +4,11 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::layout::{Layout, is_remark};
+use super::convert;
+use super::layout::{Layout, is_remark, is_total};
+use super::paging::{self, Part};
 use super::table::{Row, Table};
 use super::wanted::Wanted;
-use super::{convert, paging};
 use crate::command::text::{count, list};
 use crate::record::is_placeholder;
 use crate::record::marks::MARKING_KEY;
@@ -50,7 +51,7 @@ pub(super) fn of(table: &Table, wanted: &Wanted<'_>) -> Result<Exported> {
         }
     }
     exported.rows = kept.len() as u64;
-    exported.sign_of_more = exported.sign_of_more.or_else(|| ends_early(table, &remarks));
+    exported.sign_of_more = exported.sign_of_more.or_else(|| lacks_rows(table, &remarks));
     exported.export = convert::all(&kept, &layout, wanted)?;
 
     // What is left out is no finding, and still must not be taken for the lack of a row.
@@ -61,8 +62,7 @@ pub(super) fn of(table: &Table, wanted: &Wanted<'_>) -> Result<Exported> {
         };
         let keyless = filtered_out.iter().filter(is_unrecorded).filter(has_no_key);
         exported.export.extend(keyless.map(|_| ExportRow::new("")));
-        let left_out = remarks.iter().chain(&filtered_out).filter(is_unrecorded);
-        let texts = left_out.map(|row| Vec::from_iter(row.texts()).join("\n"));
+        let texts = remarks.iter().chain(&filtered_out).map(|row| row.joined());
         exported.export =
             texts.chain(table.remarks.clone()).fold(exported.export, Export::with_remark);
     }
@@ -96,16 +96,20 @@ pub(super) fn of(table: &Table, wanted: &Wanted<'_>) -> Result<Exported> {
     Ok(exported)
 }
 
-/// The sign that a CSV file ends before its rows do.
-fn ends_early(table: &Table, remarks: &[Row<'_>]) -> Option<String> {
-    let is_data = |&number: &u32| remarks.last().is_none_or(|row| row.number() != number);
-    if let Some(number) = table.short_last_row.filter(is_data) {
-        return Some(format!("row {number} is cut short"));
+/// The sign that a sheet has fewer rows than it should.
+fn lacks_rows(table: &Table, remarks: &[Row<'_>]) -> Option<String> {
+    let is_footer = |number: u32| {
+        let texts = remarks.last().filter(|row| row.number() == number).map(|row| row.texts());
+        texts.into_iter().flatten().any(|text| is_total(text) || Part::said_by(text).is_some())
+    };
+    if let Some(number) = table.short_last_row.filter(|&number| !is_footer(number)) {
+        return Some(format!("row {number} seems cut short: it has too few cells and no line end"));
     }
-    let as_footer =
-        |row: &Row<'_>| Some((row.number(), row.texts().find_map(paging::footer_says_more)?));
-    let (number, says_more) = remarks.iter().rev().find_map(as_footer)?;
-    says_more.then(|| format!("the footer in row {number}"))
+    let footers = remarks.iter().map(|row| row.joined());
+    let texts: Vec<_> = table.remarks.iter().cloned().chain(footers).collect();
+    let rows = (table.rows().len() - remarks.len()) as u64;
+    paging::remark_says_more(&texts, rows)
+        .map(|text| format!("it says {:?}", format!("{text:.60}")))
 }
 
 fn key_column_hint(table: &Table, layout: &Layout<'_>, wanted: &Wanted<'_>) -> Option<String> {

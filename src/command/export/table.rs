@@ -19,8 +19,10 @@ pub(super) struct Table {
     pub(super) sign_of_more: Option<String>,
     /// The number of the last row, if it has no line end and fewer cells than the one before.
     pub(super) short_last_row: Option<u32>,
-    /// What its pages have outside their rows.
+    /// Its titles, or what its pages have outside their rows.
     pub(super) remarks: Vec<String>,
+    /// Whether it is laid out for people, and so may have totals and sentences among its rows.
+    pub(super) is_sheet: bool,
     text: String,
     /// Those that are not empty.
     cells: Vec<StoredCell>,
@@ -128,6 +130,11 @@ impl<'a> Row<'a> {
 
     pub(super) fn texts(self) -> impl Iterator<Item = &'a str> + Clone {
         self.cells().map(|cell| cell.text)
+    }
+
+    /// Its texts, one a line.
+    pub(super) fn joined(self) -> String {
+        Vec::from_iter(self.texts()).join("\n")
     }
 
     pub(super) fn width(self) -> usize {

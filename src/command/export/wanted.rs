@@ -39,10 +39,12 @@ impl<'a> Wanted<'a> {
             .map(String::as_str)
     }
 
-    /// Whether a cell shows that the table has been found and split rightly.
+    /// Whether a cell shows that the table has been found.
     pub(super) fn recognises(&self, text: &str) -> bool {
-        self.ids.contains(text)
-            || self.keys.contains(text)
-            || self.column_names().any(|name| same_name(name, text))
+        self.is_id_or_column(text) || self.keys.contains(text)
+    }
+
+    pub(super) fn is_id_or_column(&self, text: &str) -> bool {
+        self.ids.contains(text) || self.column_names().any(|name| same_name(name, text))
     }
 }

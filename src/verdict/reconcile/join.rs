@@ -9,7 +9,7 @@ use foldhash::HashMap;
 use super::compare::Comparer;
 use super::objects::{Object, Objects};
 use super::row::Row;
-use super::{Difference, Export, IdStatus, ReconcileError, ReconciledId, status};
+use super::{Difference, Export, IdStatus, ReconcileError, ReconciledId};
 use crate::Effect;
 use crate::verdict::{Action, Call};
 
@@ -204,20 +204,20 @@ impl<'a> Join<'a> {
         self.by_key.get(key).cloned().unwrap_or_default()
     }
 
-    fn doubt_other_spellings(&mut self, key: &str, id: &str, failure: Option<&str>) {
+    fn doubt_other_spellings(&mut self, key: &str, id: &str, was_never_done: bool) {
         if self.named_by(key).is_empty() {
             let alike = self.by_plain_key.get(&plain(key)).cloned().unwrap_or_default();
-            alike.into_iter().for_each(|action| self.doubt(action, id, failure));
+            alike.into_iter().for_each(|action| self.doubt(action, id, was_never_done));
         }
     }
 
     fn place_row_with_no_id(&mut self, row: Row<'_>) {
-        self.doubt_other_spellings(row.key(), "", row.failure());
+        self.doubt_other_spellings(row.key(), "", row.was_never_done());
         let named = self.named_by(row.key());
         if named.is_empty() && self.export.spans(row) {
             self.count_unowned_row(!row.key().is_empty());
         }
-        named.into_iter().for_each(|action| self.doubt(action, "", row.failure()));
+        named.into_iter().for_each(|action| self.doubt(action, "", row.was_never_done()));
     }
 
     fn count_unowned_row(&mut self, has_key: bool) {
@@ -228,8 +228,8 @@ impl<'a> Join<'a> {
         }
     }
 
-    fn doubt(&mut self, action: usize, id: &str, failure: Option<&str>) {
-        if failure.is_some_and(status::says_never_done) {
+    fn doubt(&mut self, action: usize, id: &str, was_never_done: bool) {
+        if was_never_done {
             self.of(action).failed_rows.push(id.to_owned());
         } else {
             self.of(action).uncounted_rows.push(id.to_owned());
@@ -239,7 +239,7 @@ impl<'a> Join<'a> {
     /// The action made this object, unless its status casts doubt on that.
     fn credit(&mut self, action: usize, object: Object<'_>) {
         match object.failure() {
-            Some(failure) => self.doubt(action, object.id, Some(failure)),
+            Some(_) => self.doubt(action, object.id, object.was_never_done()),
             None => _ = self.of(action).ids.insert(object.id.to_owned()),
         }
     }
@@ -252,7 +252,7 @@ impl<'a> Join<'a> {
         for key in keys {
             let named = self.named_by(key);
             if object.maker().is_none() {
-                self.doubt_other_spellings(key, object.id, object.failure());
+                self.doubt_other_spellings(key, object.id, object.was_never_done());
             }
             // Two tools may share a key, and then only a record can say whose the row is.
             let own = named
@@ -264,7 +264,7 @@ impl<'a> Join<'a> {
                 Some(action) => self.credit(action, object),
                 None => named
                     .into_iter()
-                    .for_each(|action| self.doubt(action, object.id, object.failure())),
+                    .for_each(|action| self.doubt(action, object.id, object.was_never_done())),
             }
         }
         first
@@ -348,7 +348,7 @@ impl<'a> Join<'a> {
                 _ if last == Some(recorded.action) => continue,
                 Effect::Unknown => self.credit(recorded.action, object),
                 Effect::None if is_only_refused => {
-                    self.doubt(recorded.action, object.id, object.failure())
+                    self.doubt(recorded.action, object.id, object.was_never_done())
                 }
                 Effect::None => continue,
                 Effect::Acted | Effect::Replayed => {}

@@ -1,10 +1,10 @@
-//! Finds keys in the cells of an export, in any letter case and among other words.
+//! Finds keys and ids in the cells of an export, in any letter case and among other words.
 
 use std::collections::BTreeSet;
 
 use foldhash::HashMap;
 
-/// The keys to look for, each with the actions that have it.
+/// The texts to look for, each with the actions that have it.
 #[derive(Default)]
 pub(super) struct Mentions {
     actions: HashMap<String, Vec<usize>>,
@@ -12,10 +12,10 @@ pub(super) struct Mentions {
 }
 
 impl Mentions {
-    pub(super) fn look_for(&mut self, key: &str, action: usize) {
-        let key = key.trim().to_lowercase();
-        self.lengths.insert(key.len());
-        self.actions.entry(key).or_default().push(action);
+    pub(super) fn look_for(&mut self, text: &str, action: usize) {
+        let text = text.trim().to_lowercase();
+        self.lengths.insert(text.len());
+        self.actions.entry(text).or_default().push(action);
     }
 
     /// The actions whose key stands in `text` as a whole: `k1` is in `bug, K1` and not in `k10`.
@@ -24,10 +24,11 @@ impl Mentions {
             return Vec::new();
         }
         let text = text.to_lowercase();
+        // Some scripts put no spaces between words.
+        let is_in_word = |c: char| c.is_ascii_alphanumeric();
         let is_edge = |at: usize| {
             text.is_char_boundary(at)
-                && !(text[..at].ends_with(char::is_alphanumeric)
-                    && text[at..].starts_with(char::is_alphanumeric))
+                && !(text[..at].ends_with(is_in_word) && text[at..].starts_with(is_in_word))
         };
         let mut found = Vec::new();
         for start in (0..text.len()).filter(|&at| is_edge(at)) {

@@ -77,7 +77,11 @@ fn note_mentions(
     let mut mentions = Mentions::default();
     for (index, &action) in actions.iter().enumerate().filter(|(_, action)| is_unsettled(**action))
     {
-        action.idempotency_key().into_iter().for_each(|key| mentions.look_for(key, index));
+        let in_doubt = action.recorded_calls().filter(|call| call.effect() == Effect::Unknown);
+        let unsure_ids = in_doubt.filter_map(|call| call.external_id());
+        for text in unsure_ids.chain(action.idempotency_key()) {
+            mentions.look_for(text, index);
+        }
     }
     let with_id = joined
         .unexplained
@@ -85,7 +89,8 @@ fn note_mentions(
         .flat_map(|(object, named)| object.rows().map(|row| (row, *named)));
     let in_recorded_rows = objects.iter().flat_map(|object| {
         let maker = object.maker().map(|maker| maker.action);
-        object.rows().filter(move |_| maker.is_some()).map(move |row| (row.other_cells(), maker))
+        let rows = object.rows().filter(move |_| maker.is_some());
+        rows.flat_map(move |row| [(row.key(), maker), (row.other_cells(), maker)])
     });
     let without_id = export.rows.iter().filter(|row| row.id().is_empty()).map(|row| (row, None));
     let cells = with_id

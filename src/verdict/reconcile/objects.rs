@@ -137,6 +137,11 @@ impl<'a> Object<'a> {
         self.rows().find_map(Row::failure).or_else(unknown)
     }
 
+    /// Only if every one of its rows says so.
+    pub(super) fn was_never_done(self) -> bool {
+        self.rows().all(Row::was_never_done)
+    }
+
     pub(super) fn is_recorded_by(self, action: usize) -> bool {
         self.recorded.binary_search_by_key(&action, |(_, recorded)| recorded.action).is_ok()
     }

@@ -141,6 +141,10 @@ impl<'a> Row<'a> {
         Some(self.part(2)).filter(|status| !status.is_empty())
     }
 
+    pub(super) fn was_never_done(self) -> bool {
+        self.failure().is_some_and(status::says_never_done)
+    }
+
     pub(super) fn unclear_statuses(self) -> impl Iterator<Item = &'a str> {
         self.part(3).lines().filter(|status| !is_placeholder(status))
     }

@@ -25,10 +25,22 @@ const IN_DOUBT: [&str; 20] = [
     "unsent",
     "void",
 ];
-/// And those that say that it was done, unless they follow a "not".
-const DONE: [&str; 11] = [
-    "captur", "charg", "complet", "creat", "deliver", "done", "ok", "paid", "process", "sent",
-    "succe",
+/// The words that say that it was done, unless they follow a "not".
+const DONE: [&str; 14] = [
+    "captured",
+    "charged",
+    "complete",
+    "completed",
+    "created",
+    "delivered",
+    "done",
+    "ok",
+    "paid",
+    "processed",
+    "sent",
+    "succeeded",
+    "success",
+    "successful",
 ];
 
 pub(crate) fn casts_doubt(status: &str) -> bool {
@@ -37,9 +49,11 @@ pub(crate) fn casts_doubt(status: &str) -> bool {
         || has_word(status, &DONE, true)
 }
 
-/// Only if it has no other word, since that may be "never" or "partly".
+/// Only if it is one of those words and no more: not "never sent", and not "processing".
 pub(super) fn says_done(status: &str) -> bool {
-    has_word(status, &DONE, false) && words(status).count() == 1
+    let is_done = |word: &str| DONE.iter().any(|done| word.eq_ignore_ascii_case(done));
+    let mut words = words(status);
+    words.next().is_some_and(is_done) && words.next().is_none()
 }
 
 pub(super) fn says_never_done(status: &str) -> bool {
