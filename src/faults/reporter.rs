@@ -45,9 +45,24 @@ impl Reporter {
 
     /// The caller holds no lock: the handler is the service's code.
     pub(crate) fn report(&self, error: &Error) {
+        if !self.handle(error) {
+            self.print(error);
+        }
+    }
+
+    /// For a loss, which is said only once and so is never held back.
+    #[cfg(feature = "otlp")]
+    pub(crate) fn report_always(&self, error: &Error) {
+        if !self.handle(error) {
+            say(format_args!("{error}"));
+        }
+    }
+
+    /// Counts the error, and says whether a handler took it.
+    fn handle(&self, error: &Error) -> bool {
         self.reported.fetch_add(1, Relaxed);
         let handler = lock(&self.handler).clone();
-        let handled = handler.is_some_and(|handler| {
+        handler.is_some_and(|handler| {
             // A handler that causes an error of its own would otherwise be called for ever.
             if IN_HANDLER.replace(true) {
                 return false;
@@ -55,10 +70,7 @@ impl Reporter {
             let returned = contain(|| handler(error)).is_ok();
             IN_HANDLER.set(false);
             returned
-        });
-        if !handled {
-            self.print(error);
-        }
+        })
     }
 
     /// Reports from under tracing's callsite lock, where a handler that logs would deadlock.

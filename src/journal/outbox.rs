@@ -1,7 +1,7 @@
 //! A forwarder's view of a journal: what is still to be delivered, batch by batch.
 
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use twox_hash::XxHash3_64;
@@ -48,9 +48,28 @@ pub(crate) struct Notice {
 pub(crate) struct Batch {
     pub(crate) items: Vec<Item>,
     /// The lines that are no record.
-    pub(crate) damaged: Vec<Vec<u8>>,
+    pub(crate) damaged: Vec<Damaged>,
     bytes: usize,
     ends: Positions,
+}
+
+/// Where a line is. It may be too long to hold in memory.
+pub(crate) struct Damaged {
+    segment: PathBuf,
+    offset: u64,
+    length: u64,
+    has_newline: bool,
+}
+
+impl Damaged {
+    fn copy_to(&self, file: &mut File) -> io::Result<()> {
+        let mut segment = open_to_read(&self.segment)?;
+        segment.seek(SeekFrom::Start(self.offset))?;
+        if io::copy(&mut segment.take(self.length), file)? < self.length {
+            return Err(io::ErrorKind::UnexpectedEof.into());
+        }
+        if self.has_newline { Ok(()) } else { file.write_all(b"\n") }
+    }
 }
 
 #[derive(Clone)]
@@ -187,7 +206,12 @@ impl Turn<'_> {
                     follower.leave_segment();
                     continue;
                 }
-                Err(_) => batch.damaged.push(line.bytes.to_vec()),
+                Err(_) => batch.damaged.push(Damaged {
+                    segment: dir.segment(segment),
+                    offset: line.offset,
+                    length: line.length,
+                    has_newline: line.has_newline(),
+                }),
             }
             batch.bytes += line.bytes.len();
             batch.ends.insert(segment.clone(), Position::after(line));
@@ -211,23 +235,25 @@ impl Turn<'_> {
     /// Moves the cursor past a batch, once the lines of it that were not delivered are where
     /// retention never takes them.
     pub(crate) fn commit(&mut self, batch: &Batch, refused: &[&Item]) -> Result<(), Error> {
-        let refused = refused.iter().map(|item| item.line.as_bytes());
-        let lines: Vec<_> = refused.chain(batch.damaged.iter().map(Vec::as_slice)).collect();
-        if !lines.is_empty() {
-            self.set_aside(&lines)?;
+        let lines = refused.len() + batch.damaged.len();
+        if lines > 0 {
+            self.set_aside(refused, &batch.damaged)?;
         }
-        self.outbox.cursor.set_aside += lines.len() as u64;
+        self.outbox.cursor.set_aside += lines as u64;
         self.outbox.cursor.delivered.extend(batch.ends.clone());
         self.outbox.write_cursor()
     }
 
-    fn set_aside(&self, lines: &[&[u8]]) -> Result<(), Error> {
+    fn set_aside(&self, refused: &[&Item], damaged: &[Damaged]) -> Result<(), Error> {
         let path = self.outbox.set_aside().1;
         let mut file = self.outbox.dir.shared_file(&path)?;
         // The cursor never moved past a line that was torn here, so that line comes again.
         recovery::mend_end(&path, true)?;
-        let whole = lines.iter().flat_map(|line| [line.strip_suffix(b"\n").unwrap_or(line), b"\n"]);
-        let whole = whole.collect::<Vec<_>>().concat();
-        file.write_all(&whole).and_then(|()| file.sync_data()).at("write to", &path)
+        let lines = refused.iter().flat_map(|item| [item.line.trim_end_matches('\n'), "\n"]);
+        file.write_all(String::from_iter(lines).as_bytes()).at("write to", &path)?;
+        for line in damaged {
+            line.copy_to(&mut file).at("set aside a line of", &line.segment)?;
+        }
+        file.sync_data().at("write to", &path)
     }
 }

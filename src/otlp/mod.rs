@@ -54,6 +54,12 @@ impl Forwarder {
         self.0.flush(timeout)
     }
 
+    /// Flushes for as long as records move. True if some were set aside or missed.
+    #[cfg(feature = "cli")]
+    pub(crate) fn flush_patiently(&self, patience: Duration) -> Result<bool, Error> {
+        self.0.flush_patiently(patience)
+    }
+
     /// [Flushes](Self::flush), and then stops. What is left goes with the next forwarder.
     pub fn shutdown(&self, timeout: Duration) -> Result<(), Error> {
         let flushed = self.flush(timeout);

@@ -125,7 +125,9 @@ fn uri(chosen: &Chosen, variables: &mut Variables, protocol: Protocol) -> Result
     let query = base.query().map(|query| format!("?{query}")).unwrap_or_default();
     let path = match base.path() {
         _ if is_grpc => GRPC_METHOD.to_owned(),
-        path if name.contains("_LOGS_") || path.ends_with("/v1/logs") => format!("{path}{query}"),
+        path if name.contains("_LOGS_") || path.trim_end_matches('/').ends_with("/v1/logs") => {
+            format!("{path}{query}")
+        }
         path => format!("{}/v1/logs{query}", path.trim_end_matches('/')),
     };
     format!("{scheme}://{authority}{path}").parse().map_err(|_| not_a_url())

@@ -210,8 +210,7 @@ fn a_list_of_keys_in_a_cell_does_not_choose_the_delimiter() {
 
 #[test]
 fn a_refused_call_explains_an_id_only_if_all_its_rows_failed() {
-    let declined = json!({"tool": "bill", "attempt": 1, "idempotency_key": "k2", "outcome": "declined", "external_id": null});
-    let log = [made(1, "A"), format!("{declined}\n")];
+    let log = [made(1, "A"), call(2, "declined", None, json!({}))];
     let verdict =
         |rows| last_verdict(&log, &format!("id,key,status\nA,k1,paid\n{rows}"), "--key-column key");
     assert_eq!(["B,k2,failed\n", "B,k2,failed\nB,k2,paid\n"].map(verdict), ["never", "unknown"]);

@@ -132,6 +132,39 @@ fn a_spell_of_refusals_sets_nothing_aside() {
 }
 
 #[test]
+fn an_endpoint_that_fails_now_and_then_gets_nothing_set_aside() {
+    let http = Protocol::HttpProtobuf;
+    let reply = |is_up| if is_up { Reply::Accept(0) } else { Reply::refuse(http, 500, 0, "down") };
+    let one_backend_of_three = Vec::from_iter((0..3000).map(|n| reply(n % 3 == 2)));
+    let up_for_one_request = Vec::from_iter((0..40).map(|n| reply(n == 14)));
+    for (calls, script) in [(200, one_backend_of_three), (8, up_for_one_request)] {
+        let dir = tempfile::tempdir().unwrap();
+        let calls = journal_calls(dir.path(), 0..calls);
+        let stand_in = StandIn::start(http, script);
+        stand_in.forwarder(&Errors::default()).start(&dir).unwrap().shutdown(LONG).unwrap();
+        assert_eq!(BTreeSet::from_iter(stand_in.accepted()), BTreeSet::from_iter(calls));
+    }
+}
+
+#[test]
+fn a_record_is_at_fault_even_if_the_refusal_speaks_of_https() {
+    let refusal = Reply::refuse(Protocol::HttpProtobuf, 400, 0, "invalid key HTTPS_PROXY");
+    assert_sifted(Protocol::HttpProtobuf, refusal, 10, &[5]);
+}
+
+#[test]
+fn a_flush_that_ends_during_a_search_gives_the_endpoint_s_words() {
+    let (dir, http) = (tempfile::tempdir().unwrap(), Protocol::HttpProtobuf);
+    journal_calls(dir.path(), 0..4);
+    let stand_in = StandIn::start(http, [Reply::refuse(http, 400, 0, "too old"), Reply::Stall]);
+    let forwarder =
+        stand_in.forwarder(&Errors::default()).with_timeout(Duration::MAX).start(&dir).unwrap();
+    eventually("the request that hangs", || stand_in.seen().len() == 2);
+    let error = forwarder.shutdown(Duration::from_millis(10)).unwrap_err().to_string();
+    assert!(error.contains("too old"), "{error}");
+}
+
+#[test]
 fn an_outage_in_the_middle_of_a_batch_does_not_repeat_its_accepted_half() {
     let (dir, http) = (tempfile::tempdir().unwrap(), Protocol::HttpProtobuf);
     let calls = journal_calls(dir.path(), 0..8);

@@ -96,6 +96,15 @@ fn a_damaged_line_is_set_aside_and_a_torn_or_later_one_is_left() {
 }
 
 #[test]
+fn a_line_that_is_too_long_to_read_is_set_aside_whole() {
+    let (dir, stand_in) = (tempfile::tempdir().unwrap(), StandIn::start(HttpProtobuf, []));
+    let line = format!("<{}>\n", "x".repeat(17 << 20));
+    fs::write(dir.path().join("0000000000000001-000001.jsonl"), &line).unwrap();
+    stand_in.forwarder(&Errors::default()).start(&dir).unwrap().shutdown(LONG).unwrap_err();
+    assert!(fs::read_to_string(dir.path().join("otlp.set-aside")).unwrap() == line);
+}
+
+#[test]
 fn the_end_of_a_finished_segment_is_delivered_or_set_aside_though_it_has_no_newline() {
     for (cut, delivered, set_aside) in [(1, 2, 0), (30, 1, 1)] {
         let (dir, stand_in) = (tempfile::tempdir().unwrap(), StandIn::start(HttpProtobuf, []));

@@ -2,6 +2,8 @@
 #![cfg(feature = "otlp")]
 
 mod answers;
+#[cfg(feature = "cli")]
+mod command;
 mod journal;
 mod settings;
 mod shape;

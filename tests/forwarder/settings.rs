@@ -51,6 +51,13 @@ fn the_general_variables_set_endpoint_headers_compression_and_resource() {
 }
 
 #[test]
+fn an_endpoint_that_already_names_the_logs_route_is_left_as_it_is() {
+    let stand_in = StandIn::start(Protocol::HttpProtobuf, []);
+    forward(&[("*ENDPOINT", &format!("{}/v1/logs/", stand_in.url))]);
+    assert_eq!(only(stand_in.seen()).path, "/v1/logs/");
+}
+
+#[test]
 fn the_variables_for_logs_stand_first() {
     let (http, grpc) =
         (StandIn::start(Protocol::HttpProtobuf, []), StandIn::start(Protocol::Grpc, []));

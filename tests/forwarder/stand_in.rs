@@ -114,9 +114,12 @@ impl StandIn {
     }
 
     pub(crate) fn refusing(protocol: Protocol, outcomes: &[String], reply: Reply) -> Self {
-        let stand_in = Self::start(protocol, []);
-        stand_in.state.lock().unwrap().refused = Some((outcomes.to_vec(), reply));
-        stand_in
+        Self::start(protocol, []).then_refusing(outcomes, reply)
+    }
+
+    pub(crate) fn then_refusing(self, outcomes: &[String], reply: Reply) -> Self {
+        self.state.lock().unwrap().refused = Some((outcomes.to_vec(), reply));
+        self
     }
 
     pub(crate) fn forwarder(&self, errors: &Errors) -> Builder {

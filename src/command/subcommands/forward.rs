@@ -33,17 +33,8 @@ pub(super) fn run(args: &ForwardArgs) -> Result<Status> {
         }
     }
 
-    let needs_attention = |counters: Counters| counters.set_aside + counters.missed_segments;
-    let mut done = 0;
-    let flushed = loop {
-        let flushed = forwarder.flush(args.patience);
-        let counters = forwarder.counters();
-        let before = std::mem::replace(&mut done, counters.delivered + needs_attention(counters));
-        if flushed.is_ok() || done == before {
-            break flushed;
-        }
-    };
-    let counters @ Counters { delivered, set_aside, missed_segments, .. } = forwarder.counters();
+    let flushed = forwarder.flush_patiently(args.patience);
+    let Counters { delivered, set_aside, missed_segments, .. } = forwarder.counters();
     let missed = match missed_segments {
         0 => String::new(),
         segments => format!(", and {segments} segments went before they were delivered"),
@@ -51,6 +42,6 @@ pub(super) fn run(args: &ForwardArgs) -> Result<Status> {
     render::to_stdout(|out| {
         writeln!(out, "{delivered} records delivered, {set_aside} set aside{missed}")
     })?;
-    flushed?;
-    Ok(if needs_attention(counters) > 0 { Status::NeedsAttention } else { Status::Clear })
+    let has_undelivered = flushed?;
+    Ok(if has_undelivered { Status::NeedsAttention } else { Status::Clear })
 }

@@ -68,7 +68,8 @@ fn cure_for_certificate(error: &CertificateError) -> &'static str {
         (_, Some(webpki::Error::CaUsedAsEndEntity)) => {
             "the server's certificate is marked as an authority's, as `openssl req -x509` does by \
              default: make it again with `-addext basicConstraints=critical,CA:FALSE` and \
-             `-addext subjectAltName=DNS:<host>`, and name it in OTEL_EXPORTER_OTLP_CERTIFICATE"
+             `-addext subjectAltName=DNS:<host>` (or `IP:<address>`), and name it in \
+             OTEL_EXPORTER_OTLP_CERTIFICATE"
         }
         (_, Some(webpki::Error::UnsupportedCertVersion))
         | (
@@ -76,7 +77,7 @@ fn cure_for_certificate(error: &CertificateError) -> &'static str {
             _,
         ) => {
             "the server's certificate has to be of version 3, with the endpoint's host in its \
-             subjectAltName; a common name does not count"
+             subjectAltName (as `DNS:` or, for an address, `IP:`); a common name does not count"
         }
         (CertificateError::UnknownIssuer, _) => {
             "name the authority that signed the server's certificate in \

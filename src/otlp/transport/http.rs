@@ -52,7 +52,7 @@ pub(super) fn answer(response: &Response) -> Answer {
         _ if is("text/html") => Answer::Misdirected(why),
         // The Collector says 400 for a body over its limit, and for plain HTTP to a TLS port.
         400 if status::speaks_of_size(&said) => Answer::TooLarge(why),
-        400 if said.contains("HTTPS") => Answer::Misdirected(why),
+        400 if said.contains("HTTP request") && said.contains("HTTPS") => Answer::Misdirected(why),
         400 | 422 | 500 => Answer::Refused(why),
         401 | 403 => Answer::Misdirected(format!(
             "{why} (check the credentials in OTEL_EXPORTER_OTLP_HEADERS)"

@@ -20,9 +20,27 @@ pub(super) struct State {
     pub(super) asked: u64,
     pub(super) answered: u64,
     pub(super) failure: Option<Error>,
+    /// What holds up the present turn, which has not failed yet.
+    pub(super) delay: Option<Error>,
+    /// When the fate of some record was last settled.
+    #[cfg_attr(not(feature = "cli"), allow(dead_code))]
+    moved_at: Option<Instant>,
     /// That records were set aside or missed, until a flush has said so.
     undelivered: Option<Error>,
     pub(super) stopped: bool,
+}
+
+impl State {
+    fn why_unfinished(&self, timeout: Duration) -> Error {
+        let unfinished = match self.stopped {
+            true => "the forwarder has been shut down".to_owned(),
+            false => format!("not every record was delivered within {timeout:.1?}"),
+        };
+        match self.failure.as_ref().or(self.delay.as_ref()) {
+            Some(cause) => cause.clone().and(&unfinished),
+            None => Error::new(ErrorKind::Delivery, unfinished),
+        }
+    }
 }
 
 impl Control {
@@ -56,29 +74,55 @@ impl Control {
         lock(&self.state).undelivered = Some(error);
     }
 
+    pub(super) fn note_progress(&self) {
+        lock(&self.state).moved_at = Some(Instant::now());
+    }
+
     pub(super) fn is_stopped(&self) -> bool {
         lock(&self.state).stopped
     }
 
     pub(crate) fn flush(&self, timeout: Duration) -> Result<(), Error> {
         let began = Instant::now();
+        self.wait_for_turn(timeout, |_| began)?;
+        lock(&self.state).undelivered.take().map_or(Ok(()), Err)
+    }
+
+    /// A flush whose time runs only while no record moves. True if some were set aside or missed.
+    #[cfg(feature = "cli")]
+    pub(crate) fn flush_patiently(&self, patience: Duration) -> Result<bool, Error> {
+        loop {
+            let began = Instant::now();
+            let moved_at = |state: &State| state.moved_at.filter(|&at| at > began);
+            let waited = self.wait_for_turn(patience, |state| moved_at(state).unwrap_or(began));
+            let mut state = lock(&self.state);
+            let is_moving = moved_at(&state).is_some_and(|at| at.elapsed() < patience);
+            if waited.is_ok() || !is_moving {
+                return waited.map(|()| state.undelivered.take().is_some());
+            }
+        }
+    }
+
+    /// Asks for a turn and waits for its end, for `timeout` from the moment that `since` gives.
+    fn wait_for_turn(
+        &self,
+        timeout: Duration,
+        since: impl Fn(&State) -> Instant,
+    ) -> Result<(), Error> {
         let number = self.update(|state| {
             state.asked += 1;
             state.asked
         });
-        self.sleep(timeout, |state| state.answered >= number);
         let mut state = lock(&self.state);
-        if state.answered >= number {
-            return state.failure.clone().or_else(|| state.undelivered.take()).map_or(Ok(()), Err);
+        while state.answered < number {
+            let left = timeout.saturating_sub(since(&state).elapsed());
+            if state.stopped || left.is_zero() {
+                return Err(state.why_unfinished(timeout));
+            }
+            (state, _) =
+                self.changed.wait_timeout(state, left).unwrap_or_else(PoisonError::into_inner);
         }
-        let unfinished = match state.stopped {
-            true => "the forwarder has been shut down".to_owned(),
-            false => format!("not every record was delivered within {:.1?}", began.elapsed()),
-        };
-        Err(match state.failure.clone() {
-            Some(failure) => failure.and(&unfinished),
-            None => Error::new(ErrorKind::Delivery, unfinished),
-        })
+        state.failure.clone().map_or(Ok(()), Err)
     }
 
     pub(crate) fn stop(&self) {

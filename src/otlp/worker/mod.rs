@@ -29,6 +29,7 @@ const POLL: Duration = Duration::from_secs(1);
 const FIRST_BACKOFF: Duration = Duration::from_millis(100);
 const MAX_BACKOFF: Duration = Duration::from_secs(10);
 const MAX_THROTTLE: Duration = Duration::from_hours(1);
+const TURN_IS_TAKEN: &str = "another forwarder of the same name is at work on this journal";
 
 struct Worker {
     control: Arc<Control>,
@@ -103,7 +104,10 @@ impl Worker {
     }
 
     fn turn(&mut self, outbox: &mut Outbox) -> Result<(), Halt> {
-        let mut turn = outbox.take_turn()?.ok_or(Halt::NotNow)?;
+        let turn = outbox.take_turn()?;
+        let delay = turn.is_none().then(|| self.sifter.error(TURN_IS_TAKEN));
+        self.control.update(|state| state.delay = delay);
+        let mut turn = turn.ok_or(Halt::NotNow)?;
         turn.look(|notice| self.tell(notice))?;
         let turn = Mutex::new(turn);
         let mut next = prepare(&turn, &self.resource);
@@ -121,9 +125,7 @@ impl Worker {
             // If nothing could be read ahead, a new turn begins at the cursor.
             next = prepared.and_then(Result::ok).ok_or(Halt::NotNow)?;
         }
-        // Caught up, so the records that needed smaller requests are behind us.
-        self.sifter.max_records = usize::MAX;
-        self.sifter.accepted.clear();
+        self.sifter.start_afresh();
         let obstacle = lock(&turn).obstacles.pop();
         drop(turn);
         // From the cursor, since another forwarder's turn may have set them aside.
@@ -138,7 +140,7 @@ impl Worker {
     }
 
     fn tell(&self, Notice { error, missed_segments }: Notice) {
-        self.reporter.report(&error);
+        self.reporter.report_always(&error);
         if missed_segments > 0 {
             self.control.update(|state| state.counters.missed_segments += missed_segments);
             self.control.note_undelivered(error);
@@ -153,22 +155,30 @@ impl Worker {
         refused: &[Refused<'_>],
     ) -> Result<(), Error> {
         turn.commit(batch, &refused.iter().map(|&(item, _)| item).collect::<Vec<_>>())?;
-        batch.items.iter().for_each(|item| _ = self.sifter.accepted.remove(&item.key));
+        self.sifter.forget(&batch.items);
         let kept_in = self.set_aside_in.display();
-        for (item, why) in refused {
+        for (place, (item, why)) in refused.iter().enumerate() {
             let id = item.record.record_id().unwrap_or("with no id");
             let fate = format!("the record {id} is refused for good, and set aside in {kept_in}");
-            self.reporter.report(&self.sifter.error(why).and(&fate));
+            let error = self.sifter.error(why).and(&fate);
+            match place {
+                0 => self.reporter.report_always(&error),
+                _ => self.reporter.report(&error),
+            }
         }
         let damaged = batch.damaged.len();
         if damaged > 0 {
             let message = format!(
                 "{damaged} lines of the journal are no records, and are set aside in {kept_in}"
             );
-            self.reporter.report(&Error::new(ErrorKind::Journal, message));
+            self.reporter.report_always(&Error::new(ErrorKind::Journal, message));
         }
         self.backoff = FIRST_BACKOFF;
-        self.control.update(|state| state.counters.set_aside += (refused.len() + damaged) as u64);
+        self.control.note_progress();
+        self.control.update(|state| {
+            state.counters.set_aside += (refused.len() + damaged) as u64;
+            state.delay = None;
+        });
         Ok(())
     }
 }

@@ -1,10 +1,10 @@
 //! Delivers one batch, and finds the records in it that the endpoint will not take.
 //!
 //! A refusal does not say whether a record or the endpoint is at fault. So a request that is
-//! refused is halved, and a record is blamed only if it is refused alone, another is accepted after
-//! that, and it is then refused again.
+//! refused is halved until single records remain, the suspects. One is blamed only if it is refused
+//! again and again, while the endpoint accepts another record both before and after.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::hash::{BuildHasher, RandomState};
 use std::time::Duration;
 
@@ -17,16 +17,24 @@ use crate::{Error, ErrorKind};
 
 /// Enough to halve the largest batch down to single records. After that the endpoint is in doubt.
 const MAX_REFUSALS_IN_A_ROW: u32 = 16;
-/// Before each further try of a record that was refused alone.
-const PAUSES: [Duration; 2] = [Duration::from_millis(100), Duration::from_millis(200)];
+/// So many are tried again together, which keeps a long run of them from looking like a standstill.
+const MAX_SUSPECTS: usize = 64;
+/// How often a suspect has to be refused again, and how often by an endpoint that is erratic.
+const RETRIES: u32 = 2;
+const RETRIES_IF_ERRATIC: u32 = 30;
+const PAUSE: Duration = Duration::from_millis(150);
 
 pub(super) struct Sifter {
     pub(super) transport: Transport,
     resource: BTreeMap<String, String>,
     /// The most records in a request, which falls when the endpoint finds one too large.
-    pub(super) max_records: usize,
+    max_records: usize,
     /// The keys of records that were accepted ahead of the cursor, so that no try repeats them.
-    pub(super) accepted: HashSet<u64>,
+    accepted: HashSet<u64>,
+    /// The same for those that are at fault, with what the endpoint said.
+    blamed: HashMap<u64, String>,
+    /// The endpoint has both accepted and refused one record, so its refusals say little.
+    is_erratic: bool,
     last_accepted: Option<Item>,
     refusals_in_a_row: u32,
     /// What the endpoint said as it accepted records.
@@ -43,6 +51,8 @@ impl Sifter {
             resource,
             max_records: usize::MAX,
             accepted: HashSet::new(),
+            blamed: HashMap::new(),
+            is_erratic: false,
             last_accepted: None,
             refusals_in_a_row: 0,
             warnings: Vec::new(),
@@ -57,8 +67,8 @@ impl Sifter {
         newest: impl Fn() -> Option<Item>,
         control: &Control,
     ) -> Result<Vec<Refused<'a>>, Halt> {
-        let unsent: Vec<_> =
-            items.iter().filter(|item| !self.accepted.contains(&item.key)).collect();
+        let is_settled = |key| self.accepted.contains(key) || self.blamed.contains_key(key);
+        let unsent: Vec<_> = items.iter().filter(|item| !is_settled(&item.key)).collect();
         // Another at each try, so that no few records at fault can block the rest for good.
         let any = || items.get(RandomState::new().hash_one(()) as usize % items.len().max(1));
         let others = || newest().into_iter().chain(any().cloned()).collect();
@@ -74,34 +84,83 @@ impl Sifter {
                 }
                 if let [item] = *part {
                     suspects.push((item, why));
+                    if suspects.len() == MAX_SUSPECTS {
+                        self.blame(std::mem::take(&mut suspects), others, control)?;
+                    }
                     continue;
                 }
             }
             let (first, second) = part.split_at(part.len() / 2);
             parts.extend([second, first]);
         }
-        if let Some((_, why)) = suspects.last().filter(|_| self.refusals_in_a_row > 0) {
-            self.check_endpoint_accepts(why, others, control)?;
-        }
-        self.confirm(suspects, control)
+        self.blame(suspects, others, control)?;
+        let unaccepted = items.iter().filter(|item| !self.accepted.contains(&item.key));
+        Ok(unaccepted
+            .filter_map(|item| Some((item, self.blamed.get(&item.key)?.clone())))
+            .collect())
     }
 
-    /// Those of the suspects that are refused each time.
-    fn confirm<'a>(
+    /// The cursor has passed these.
+    pub(super) fn forget(&mut self, items: &[Item]) {
+        for item in items {
+            self.accepted.remove(&item.key);
+            self.blamed.remove(&item.key);
+        }
+    }
+
+    /// Once it has caught up, the records that needed smaller requests are behind it.
+    pub(super) fn start_afresh(&mut self) {
+        self.max_records = usize::MAX;
+        self.accepted.clear();
+        self.blamed.clear();
+    }
+
+    /// Tries the suspects again, and blames those that are refused each time.
+    fn blame(
         &mut self,
-        mut suspects: Vec<Refused<'a>>,
+        mut suspects: Vec<Refused<'_>>,
+        others: impl Fn() -> Vec<Item>,
+        control: &Control,
+    ) -> Result<(), Halt> {
+        if let Some((_, why)) = suspects.last().filter(|_| self.refusals_in_a_row > 0) {
+            self.check_endpoint_accepts(why, &others, control)?;
+        }
+        let mut retries = 0;
+        while let Some((_, why)) = suspects.last() {
+            if retries >= self.retries_needed() {
+                self.check_endpoint_accepts(why, &others, control)?;
+            }
+            // That check may have shown the endpoint to be erratic.
+            if retries >= self.retries_needed() {
+                self.blamed.extend(suspects.into_iter().map(|(item, why)| (item.key, why)));
+                self.is_erratic = false;
+                control.note_progress();
+                break;
+            }
+            control.sleep(PAUSE, |_| false);
+            suspects = self.still_refused(suspects, control)?;
+            retries += 1;
+        }
+        Ok(())
+    }
+
+    fn retries_needed(&self) -> u32 {
+        if self.is_erratic { RETRIES_IF_ERRATIC } else { RETRIES }
+    }
+
+    fn still_refused<'a>(
+        &mut self,
+        suspects: Vec<Refused<'a>>,
         control: &Control,
     ) -> Result<Vec<Refused<'a>>, Halt> {
-        for pause in PAUSES {
-            suspects.retain(|(item, _)| !self.accepted.contains(&item.key));
-            if !suspects.is_empty() {
-                control.sleep(pause, |_| false);
-            }
-            for (item, _) in std::mem::take(&mut suspects) {
-                suspects.extend(self.send(&[item], None, control)?.map(|why| (item, why)));
+        let mut refused = Vec::new();
+        for &(item, _) in &suspects {
+            if !self.accepted.contains(&item.key) {
+                refused.extend(self.send(&[item], None, control)?.map(|why| (item, why)));
             }
         }
-        Ok(suspects)
+        self.is_erratic |= refused.len() < suspects.len();
+        Ok(refused)
     }
 
     /// Fails unless the endpoint takes a record that it took before, or else one of `others`.
@@ -111,15 +170,21 @@ impl Sifter {
         others: impl Fn() -> Vec<Item>,
         control: &Control,
     ) -> Result<(), Halt> {
-        let known_good = self.last_accepted.clone();
-        // So that its copy is not counted as delivered.
-        self.accepted.extend(known_good.as_ref().map(|item| item.key));
-        for witness in known_good.into_iter().chain(std::iter::once_with(others).flatten()) {
-            if self.send(&[&witness], None, control)?.is_none() {
+        if let Some(known_good) = self.last_accepted.clone() {
+            // So that its copy is not counted as delivered.
+            self.accepted.insert(known_good.key);
+            if self.send(&[&known_good], None, control)?.is_none() {
+                return Ok(());
+            }
+            self.is_erratic = true;
+        }
+        for other in others() {
+            if self.send(&[&other], None, control)?.is_none() {
                 return Ok(());
             }
         }
-        let error = self.waiting(&format!("{why}, and it takes no other record either"));
+        let doubt = "and it has accepted no record since, so the fault may be its own";
+        let error = self.waiting(&format!("{why}, {doubt}"));
         Err(Halt::Temporary(error, Duration::ZERO))
     }
 
@@ -153,12 +218,16 @@ impl Sifter {
             Answer::Misdirected(why) => return Err(Halt::NeedsRepair(self.waiting(&why))),
         };
         self.refusals_in_a_row += 1;
+        control.update(|state| state.delay = Some(self.waiting(&why)));
         Ok(Some(why))
     }
 
     fn note_accepted(&mut self, part: &[&Item], warning: &str, control: &Control) {
         let new = part.iter().filter(|item| self.accepted.insert(item.key)).count();
         control.update(|state| state.counters.delivered += new as u64);
+        if new > 0 {
+            control.note_progress();
+        }
         self.last_accepted = part.last().map(|&item| item.clone());
         self.refusals_in_a_row = 0;
         if !warning.is_empty() {

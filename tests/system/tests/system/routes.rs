@@ -212,7 +212,7 @@ fn a_collector_that_finds_every_record_too_large_stops_the_command_with_its_reco
     let limit = "receivers::otlp::protocols::http::max_request_body_size: 10";
     let strict = Collector::start("otlp.yaml", dir.path(), limit);
     let mut forward = strict.forward(dir.path(), "http/protobuf");
-    assert_fails_naming(forward.args(["--once", "--patience=3s"]), "takes no other record");
+    assert_fails_naming(forward.args(["--once", "--patience=3s"]), "accepted no record since");
     let collector = Collector::start("otlp.yaml", dir.path(), "");
     succeed(collector.forward(dir.path(), "grpc").arg("--once"));
     assert_delivered(&collector, &lines);
