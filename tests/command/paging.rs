@@ -91,6 +91,7 @@ fn a_csv_file_that_shows_that_it_ends_early_is_refused() {
         "2026-12-24 10:0",
         "Showing 1 of 2000 rows\n",
         "Showing 1 of 1.000\n",
+        "Showing 1 of 1,000\n",
         "Showing 1 of 1 000\n",
         "Showing 1 out of 2000\n",
         "Showing 1 rows of 2000\n",

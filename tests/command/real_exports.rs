@@ -283,6 +283,8 @@ fn a_recorded_id_in_another_spelling_is_not_surely_a_second_one() {
     for renamed in ["123,k2\nA,k1\n", "INV-7,k2\n"] {
         assert_eq!(verdict(renamed), "at_least_once", "{renamed}");
     }
+    let (untrimmed, export) = ([made(1, "A"), made(2, "B\n")], "id,key\nA,k1\nB,k2\n");
+    assert_eq!(last_verdict(&untrimmed, export, "--key-column key"), "at_least_once");
     assert_eq!(verdict("124,k2\nA,k1\n"), "duplicated");
     assert_eq!(verdict("123,k2\n124,k2\n"), "duplicated");
     assert_eq!(verdict("00123,k2\n123,k2\n"), "duplicated");

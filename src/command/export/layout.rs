@@ -5,6 +5,7 @@ use anyhow::{Context, Result};
 use super::dates::Dates;
 use super::filter::Filter;
 use super::numbers;
+use super::paging::Part;
 use super::status::Statuses;
 use super::table::{Row, Table};
 use super::values::Values;
@@ -76,7 +77,8 @@ pub(super) fn is_remark(
         && row.texts().all(|text| text.contains(' '));
     let looks_like_one = match row.text(id_column) {
         "" => is_sentence || row.texts().any(is_total) || row.texts().all(numbers::is_amount),
-        id => is_total(id) || is_sentence,
+        // A comma in "of 2,000" splits such a footer into two cells.
+        id => is_total(id) || is_sentence || (id.contains(" of ") && Part::said_by(id).is_some()),
     };
     table.is_sheet
         && looks_like_one

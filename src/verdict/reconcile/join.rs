@@ -168,9 +168,9 @@ fn may_act<'a>(actions: &[Action<'a>]) -> impl Iterator<Item = (usize, Action<'a
     all.filter(|(_, action)| action.recorded_calls().any(|call| !call.is_read_only()))
 }
 
-/// Without what a spreadsheet or a database may change: letter case and leading zeros.
+/// Without what a spreadsheet or a database may change: outer spaces, letter case, leading zeros.
 pub(super) fn plain(text: &str) -> String {
-    text.trim_start_matches('0').to_lowercase()
+    text.trim().trim_start_matches('0').to_lowercase()
 }
 
 fn actions_by_plain_key(
