@@ -57,10 +57,10 @@ pub use gaps::Gap;
 pub(crate) use kept::Kept;
 pub use ledger::Ledger;
 pub use names::{Verdict, Warning};
-pub(crate) use reconcile::casts_doubt;
 pub use reconcile::{
     Absence, Difference, Export, ExportRow, IdStatus, ReconcileError, ReconciledId, Reconciliation,
 };
+pub(crate) use reconcile::{casts_doubt, says_done};
 pub use report::Report;
 pub use resolution::{Decision, ParseResolutionError, Resolution, ResolveError};
 pub use rules::{Rules, Unmatched};

@@ -4,20 +4,7 @@
 use std::borrow::Cow;
 
 use super::table::{Row, words};
-use crate::verdict::casts_doubt;
-
-const SUCCESS_FLAGS: [&str; 10] = [
-    "captured",
-    "completed",
-    "delivered",
-    "ok",
-    "paid",
-    "processed",
-    "sent",
-    "succeeded",
-    "success",
-    "successful",
-];
+use crate::verdict::{casts_doubt, says_done};
 
 #[derive(Clone, Copy)]
 enum Kind {
@@ -49,9 +36,7 @@ impl Statuses {
                 (_, "status" | "state" | "outcome" | "result") => {
                     Some((column, Kind::Word, String::new()))
                 }
-                ([only], _) if SUCCESS_FLAGS.contains(&only.as_str()) => {
-                    Some((column, Kind::Success, only.clone()))
-                }
+                ([only], _) if says_done(only) => Some((column, Kind::Success, only.clone())),
                 _ => Some((column, Kind::Flag, own.iter().find(is_flag)?.clone())),
             }
         };

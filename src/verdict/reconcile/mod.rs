@@ -23,4 +23,4 @@ pub use export::Export;
 pub(super) use result::Exported;
 pub use result::{Difference, IdStatus, ReconciledId, Reconciliation};
 pub use row::ExportRow;
-pub(crate) use status::casts_doubt;
+pub(crate) use status::{casts_doubt, says_done};

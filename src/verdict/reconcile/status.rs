@@ -50,7 +50,7 @@ pub(crate) fn casts_doubt(status: &str) -> bool {
 }
 
 /// Only if it is one of those words and no more: not "never sent", and not "processing".
-pub(super) fn says_done(status: &str) -> bool {
+pub(crate) fn says_done(status: &str) -> bool {
     let is_done = |word: &str| DONE.iter().any(|done| word.eq_ignore_ascii_case(done));
     let mut words = words(status);
     words.next().is_some_and(is_done) && words.next().is_none()
