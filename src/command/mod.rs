@@ -1,8 +1,8 @@
 //! The `tool-audit` command. It reads files and renders answers, and leaves every rule to the
 //! library.
 //!
-//! Dependencies point one way: [`args`], then [`input`] and [`export`], then [`answer`], then
-//! [`render`]. The [`subcommands`] put them together.
+//! Dependencies point one way: `args`, then `input` and `export`, then `answer`, then `render`.
+//! The `subcommands` put them together.
 //!
 //! It is a module of the library so that the fuzzer can reach it, and is no part of the API.
 

@@ -51,7 +51,6 @@ impl Reporter {
     }
 
     /// For a loss, which is said only once and so is never held back.
-    #[cfg(feature = "otlp")]
     pub(crate) fn report_always(&self, error: &Error) {
         if !self.handle(error) {
             say(format_args!("{error}"));

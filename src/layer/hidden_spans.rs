@@ -3,6 +3,7 @@
 //! A hidden span never reaches any layer, so this asks the subscriber whether it would let one
 //! through.
 
+use std::panic::AssertUnwindSafe;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -65,14 +66,14 @@ pub(super) fn can_be_hidden(span: &Metadata<'_>) -> bool {
 /// Each check gives what to tell the user, if that is the first thing found.
 #[derive(Default)]
 pub(super) struct Hidden {
-    /// The subscriber that the layer has joined.
-    dispatch: OnceCell<WeakDispatch>,
+    /// The subscriber that the layer has joined. Wrapped so that a `Handle` stays unwind safe.
+    dispatch: OnceCell<AssertUnwindSafe<WeakDispatch>>,
     found: AtomicBool,
 }
 
 impl Hidden {
     pub(super) fn join(&self, dispatch: &Dispatch) {
-        self.dispatch.get_or_init(|| dispatch.downgrade());
+        self.dispatch.get_or_init(|| AssertUnwindSafe(dispatch.downgrade()));
     }
 
     pub(super) fn dispatch(&self) -> Option<Dispatch> {

@@ -11,7 +11,7 @@ use super::bounds::{Judge, Judged};
 use super::fingerprint::{self, Fingerprint};
 use super::identity::{self, Identity};
 use super::kept::Kept;
-use super::nesting::Nesting;
+use super::nesting::{self, Nesting};
 use super::resolution::{Book, NameParts};
 use super::rows::{Compact, Row, RowId, Store, Symbol, Text};
 use super::spans::{Call, Spans};
@@ -34,8 +34,8 @@ pub struct Ledger {
     nesting: Nesting,
     spans: Spans,
     damage: Vec<Damage>,
-    /// How many rows only stand in for damaged records.
-    stand_ins: u64,
+    /// The rows that only stand in for damaged records.
+    stand_ins: Vec<usize>,
     resolutions: Vec<Resolution>,
     name_parts: NameParts,
     running: HashMap<String, SystemTime>,
@@ -63,7 +63,7 @@ impl Ledger {
             nesting: Nesting::default(),
             spans: Spans::default(),
             damage: Vec::new(),
-            stand_ins: 0,
+            stand_ins: Vec::new(),
             resolutions: Vec::new(),
             name_parts: NameParts::default(),
             running: HashMap::default(),
@@ -100,8 +100,8 @@ impl Ledger {
     /// Adds text that bears a record's marks and gave no record.
     pub fn add_damage(&mut self, damage: Damage) {
         if let Some(stand_in) = damage.stand_in() {
+            self.stand_ins.push(self.rows.len());
             self.add(&stand_in);
-            self.stand_ins += 1;
         }
         self.damage.push(damage);
     }
@@ -245,6 +245,7 @@ impl Ledger {
             self.running.get(gap.writer()).is_none_or(|&read_at| !gap.is_after(read_at))
         });
         let keyless_inside = nesting.settle(&mut order, &mut rows, &store);
+        nesting::doubt_beside_damage(&self.stand_ins, &action_of, &mut rows, &store);
         let in_time = |a: u32, b: u32| in_time_order(&rows[a as usize], &rows[b as usize], &store);
         // Actions go by their first row, so a stable sort finds long sorted runs.
         order.sort_by_key(|&row| action_of[row as usize]);
@@ -274,7 +275,7 @@ impl Ledger {
 
         let judged_rows = order.iter().map(|&row| &rows[row as usize]);
         Report {
-            records: records - self.stand_ins,
+            records: records - self.stand_ins.len() as u64,
             copies: rows.len() as u64 - records + span_copies,
             first_span_row,
             writers,

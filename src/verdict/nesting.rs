@@ -4,7 +4,7 @@
 //! call of its own: a retry by recursion, or a span that was still entered when the next call
 //! began.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::rows::{Row, RowId, Store, Symbol, Text};
 use crate::Effect;
@@ -73,6 +73,28 @@ impl Nesting {
     }
 }
 
+/// A damaged record does not say which call it was made in. So a bare success in its action may be a
+/// wrapper's.
+pub(super) fn doubt_beside_damage(
+    damaged: &[usize],
+    action_of: &[u32],
+    rows: &mut [Row],
+    store: &Store,
+) {
+    let actions: HashSet<_> = damaged.iter().map(|&row| action_of[row]).collect();
+    for (row, _) in rows.iter_mut().zip(action_of).filter(|(_, action)| actions.contains(action)) {
+        let is_bare = row.attempt.get().is_none() && store.text(row, Text::ExternalId).is_none();
+        if is_bare && row.effect.is_done() && says_only_whether_it_returned(row, store) {
+            (row.effect, row.may_be_wrapper) = (Effect::Unknown, true);
+        }
+    }
+}
+
+/// A framework knows only whether the tool returned, which it may do after a refusal.
+fn says_only_whether_it_returned(row: &Row, store: &Store) -> bool {
+    matches!(store.symbol(row.outcome), Some("success" | "error"))
+}
+
 fn role(outer: &Row, inner: &[&Row], is_sole_parent: bool, store: &Store) -> Role {
     let key = |row: &Row| store.text(row, Text::Key);
     let any = |holds: &dyn Fn(&Row) -> bool| inner.iter().any(|row| holds(row));
@@ -103,10 +125,8 @@ fn role(outer: &Row, inner: &[&Row], is_sole_parent: bool, store: &Store) -> Rol
     let repeats_their_effect = outer.effect == Effect::None
         || any(&|row| row.effect == outer.effect || row.effect.is_done() && outer.effect.is_done());
     let is_around_attempts = all(&|row| row.attempt.get().is_some()) && !has_own_arguments;
-    // A framework knows only whether the tool returned, which it may do after a refusal.
-    let says_only_that = matches!(store.symbol(outer.outcome), Some("success" | "error"));
-    let is_explained =
-        repeats_their_effect || (says_only_that && (is_called_by_model || lacks_their_key));
+    let is_explained = repeats_their_effect
+        || (says_only_whether_it_returned(outer, store) && (is_called_by_model || lacks_their_key));
     let adds_nothing =
         outer.attempt.get().is_none() && !has_own(Text::Key) && !has_own(Text::ExternalId);
     if is_sole_parent && adds_nothing && is_explained && (is_called_by_model || is_around_attempts)

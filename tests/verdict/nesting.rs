@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use tracing_tool_audit::RecordBuilder;
-use tracing_tool_audit::verdict::{Rules, judge};
+use tracing_tool_audit::verdict::{Damage, Ledger, Rules, judge};
 
 use crate::calls::*;
 
@@ -121,4 +121,20 @@ fn of_forked_workers_with_one_id_none_is_known_to_be_the_wrapper() {
         [outer(unnumbered("ok", "")), inner(call(1, "created", "i1")), other_worker],
         &["3 1..3 at_least_once !"],
     );
+}
+
+#[test]
+fn a_bare_success_may_be_the_wrapper_of_a_record_that_is_damaged() {
+    let torn = inner(call(1, "timeout", "")).build().to_string();
+    let torn = &torn[..torn.find("attempt").unwrap()];
+    let bounds = |whole: RecordBuilder| {
+        let mut ledger = Ledger::new(Rules::default());
+        ledger.add(&outer(whole).build());
+        ledger.add_damage(Damage::new("log", 2, "cut short").with_text(torn));
+        let report = ledger.judge();
+        Vec::from_iter(report.actions().map(|action| (action.at_least(), action.at_most())))
+    };
+    assert_eq!(bounds(unnumbered("success", "")), [(0, 2)]);
+    assert_eq!(bounds(unnumbered("success", "i1")), [(1, 2)]);
+    assert_eq!(bounds(unnumbered("created", "")), [(1, 2)]);
 }

@@ -1,7 +1,7 @@
 //! Seals: signed statements of what a journal held, each bound to the one before.
 //!
 //! A seal covers only the lines that are new, and no seal is ever rewritten, so sealing again
-//! cannot make a change look right. So the sealer need not check what was sealed before: [`verify`]
+//! cannot make a change look right. So the sealer need not check what was sealed before: `verify`
 //! checks every seal and every line from the start.
 
 mod chain;

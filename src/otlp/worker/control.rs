@@ -23,7 +23,6 @@ pub(super) struct State {
     /// What holds up the present turn, which has not failed yet.
     pub(super) delay: Option<Error>,
     /// When the fate of some record was last settled.
-    #[cfg_attr(not(feature = "cli"), allow(dead_code))]
     moved_at: Option<Instant>,
     /// That records were set aside or missed, until a flush has said so.
     undelivered: Option<Error>,
@@ -89,7 +88,6 @@ impl Control {
     }
 
     /// A flush whose time runs only while no record moves. True if some were set aside or missed.
-    #[cfg(feature = "cli")]
     pub(crate) fn flush_patiently(&self, patience: Duration) -> Result<bool, Error> {
         loop {
             let began = Instant::now();
