@@ -135,3 +135,13 @@ fn a_last_page_settles_a_timeout() {
         );
     }
 }
+
+#[test]
+fn pages_gathered_in_one_array_are_read_like_pages_in_a_row() {
+    let (first, second) = (r#"{"id":"inv-1","key":"run-1:send"}"#, r#"{"id":"x","key":"k"}"#);
+    let in_a_row = reconcile_text(&format!("[{first},{second}] []")).json();
+    let gathered = reconcile_text(&format!("[ [\n{first},{second}], []]")).json();
+    assert_eq!(gathered["actions"], in_a_row["actions"]);
+    reconcile_text(&format!(r#"[{{"page":1,"pages":3}},[{first}]]"#))
+        .assert_refused("lacks a part");
+}

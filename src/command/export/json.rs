@@ -41,12 +41,17 @@ pub(super) fn table(text: &str, wanted: &Wanted<'_>) -> Result<Table> {
     // serde_json cuts the text into values, since its errors give a line and a column.
     for value in serde_json::Deserializer::from_str(text).into_iter::<&RawValue>() {
         let value = value.context("it begins as JSON and does not parse")?.get();
-        if let Some(items) = items(value) {
-            has_arrays = true;
-            values.extend(items);
-        } else {
-            first_lone.get_or_insert(value);
-            values.push(value);
+        let mut add = |value, items: Option<Vec<_>>| {
+            has_arrays |= items.is_some();
+            first_lone = first_lone.or(items.is_none().then_some(value));
+            values.extend(items.unwrap_or_else(|| vec![value]));
+        };
+        match items(value) {
+            // `jq --slurp` gathers several responses in one array.
+            Some(parts) if parts.iter().any(|part| is_array_of_objects(part)) => {
+                parts.into_iter().for_each(|part| add(part, items(part)));
+            }
+            items => add(value, items),
         }
     }
     let lists = lists_of_rows(&values, wanted);
@@ -110,6 +115,10 @@ fn lists_of_rows(values: &[&str], wanted: &Wanted<'_>) -> Vec<String> {
     } else {
         lists
     }
+}
+
+fn is_array_of_objects(value: &str) -> bool {
+    value.strip_prefix('[').is_some_and(|rest| rest.trim_start().starts_with('{'))
 }
 
 fn items(array: &str) -> Option<Vec<&str>> {
