@@ -156,11 +156,12 @@ fn columns_go_by_dotted_path_and_amounts_by_scale() {
 fn a_complete_export_shows_that_a_timeout_did_nothing() {
     let verdict = |export, flags| reconcile(export, flags).json()["actions"][3]["verdict"].clone();
     let flags = "--id-column id --key-column key --complete --until 2026-12-26";
-    assert_eq!(
-        [verdict("id,key\n", flags), verdict("[]", flags), verdict("id,key\ninv-0,\n", flags)],
-        ["never", "never", "unknown"]
-    );
     for (export, expected) in [
+        // These lack every invoice that was surely sent, so they are not the whole of anything.
+        ("id,key\n", "unknown"),
+        ("[]", "unknown"),
+        ("id,key\ninv-0,\n", "unknown"),
+        ("id,key\ninv-1,run-1:send\n", "never"),
         ("id,key,account\ninv-1,run-1:send,a\n,,7\nTotal,,7\n", "never"),
         ("id,key,account,amount\n,,ACC-4,410\n", "unknown"),
         ("id,key\ninv-1,ACC-1\ninv-5,ACC-4\n", "unknown"),

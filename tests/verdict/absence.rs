@@ -254,3 +254,26 @@ fn a_torn_record_that_names_its_action_counts_toward_at_most() {
     report.add_export(&Export::new([]).with_complete(true).with_until(minute(99))).unwrap();
     assert_eq!(report.actions().map(summary).collect::<Vec<_>>(), ["2 0..1 unknown !"]);
 }
+
+#[test]
+fn an_export_with_nothing_of_what_was_surely_made_proves_nothing() {
+    let empty = || Export::new([]).with_complete(true).with_until(minute(20));
+    stays_in_doubt(empty(), Absence::RecordedIdMissing);
+    // The call that made `i0` lies before this one, so it may rightly be empty.
+    expect([timeout()], empty().with_since(minute(9)), "1 0..0 never", Some(Absence::Proven));
+}
+
+#[test]
+fn a_key_may_have_been_cut_short_or_had_its_signs_replaced() {
+    let check = |exported, expected, absence| {
+        let call = timeout().idempotency_key("acme gmbh/invoice:2026-12-001");
+        expect([call], complete([row("x", exported)]), expected, Some(absence));
+    };
+    for changed in ["acme_gmbh_invoice_2026_12_001", "acme gmbh/invoice:20", "ACME-GMBH-INVOICE-20"]
+    {
+        check(changed, "1 0..1 unknown !", Absence::PossibleRow);
+    }
+    for another in ["acme gmbh/invoice:2026-12-002", "acme gmbh/invoice:21", "acme"] {
+        check(another, "1 0..0 never", Absence::Proven);
+    }
+}

@@ -29,7 +29,7 @@ pub(super) fn why_unproven(absence: Absence) -> Option<&'static str> {
         Absence::TooRecent => "it was at work within --lag of --until",
         Absence::UnplacedRows => "rows with no key like ours could be its own",
         Absence::PossibleRow => "a row that cannot be counted holds its key",
-        Absence::RecordedIdMissing => "the export lacks an id that it made",
+        Absence::RecordedIdMissing => "the export lacks an id that was surely made",
     })
 }
 

@@ -22,7 +22,7 @@ pub enum Absence {
     UnplacedRows,
     /// A row may be this action's, and cannot be counted.
     PossibleRow,
-    /// The export lacks an id that the action is known to have made.
+    /// The export lacks an id that the action is known to have made, or all that the others made.
     RecordedIdMissing,
 }
 

@@ -9,6 +9,7 @@ use foldhash::HashMap;
 use super::compare::Comparer;
 use super::objects::{Object, Objects};
 use super::row::Row;
+use super::spellings::Spellings;
 use super::{Difference, Export, IdStatus, ReconcileError, ReconciledId};
 use crate::Effect;
 use crate::verdict::{Action, Call};
@@ -42,6 +43,8 @@ pub(super) struct Joined<'a> {
     pub(super) outside: u64,
     /// Whether any recorded id is in the export.
     pub(super) has_recorded_ids: bool,
+    /// It should have some of our ids, and has none of them and none of our keys.
+    pub(super) has_nothing_of_ours: bool,
     pub(super) times_disagree: bool,
     pub(super) uncompared: u64,
     pub(super) never_compared: Vec<String>,
@@ -58,8 +61,8 @@ struct Join<'a> {
     export: &'a Export,
     /// The actions by key, for the keys that some row has and its own record does not explain.
     by_key: HashMap<&'a str, Vec<usize>>,
-    /// The same for keys that are ours in another spelling, by their [`plain`] form.
-    by_plain_key: HashMap<String, Vec<usize>>,
+    /// For those of these keys that name no action as they stand.
+    spellings: Spellings,
     evidence: HashMap<usize, Evidence>,
     missing_ids: BTreeSet<(usize, &'a str)>,
     comparer: Comparer<'a>,
@@ -85,7 +88,7 @@ pub(super) fn join<'a>(
         actions,
         export,
         by_key: HashMap::default(),
-        by_plain_key: HashMap::default(),
+        spellings: Spellings::default(),
         evidence: HashMap::default(),
         missing_ids: BTreeSet::new(),
         comparer: Comparer::new(&export.compared, &export.pseudonyms),
@@ -112,7 +115,8 @@ pub(super) fn join<'a>(
     let without_id: Vec<_> = export.rows.iter().filter(|row| row.id().is_empty()).collect();
     let keys = to_look_up.iter().flat_map(|object| object.keys());
     join.by_key = actions_by_key(actions, keys.chain(without_id.iter().map(|row| row.key())));
-    join.by_plain_key = actions_by_plain_key(actions, &join.by_key);
+    let unknown = join.by_key.iter().filter(|(_, named)| named.is_empty()).map(|(key, _)| *key);
+    join.spellings = Spellings::new(unknown, may_act(actions), export);
     without_id.into_iter().for_each(|row| join.place_row_with_no_id(row));
     let mut unexplained = Vec::new();
     for object in to_look_up {
@@ -132,6 +136,11 @@ pub(super) fn join<'a>(
     let times_disagree = join.far_from_their_calls > 0;
     let misplaced =
         if join.far_from_their_calls < 0 { join.just_outside } else { join.keyless_outside };
+    let has_recorded_ids =
+        objects.iter().any(|object| object.maker().is_some() && object.rows().len() > 0);
+    let has_nothing_of_ours = !has_recorded_ids
+        && !has_our_keys
+        && ids.iter().any(|id| id.status() == IdStatus::OnlyInRecords);
     let (uncompared, never_compared) = join.comparer.finish()?;
     Ok(Joined {
         ids,
@@ -140,9 +149,8 @@ pub(super) fn join<'a>(
         unexplained,
         unplaced: join.keyless + join.foreign - foreign + misplaced,
         outside: join.outside,
-        has_recorded_ids: objects
-            .iter()
-            .any(|object| object.maker().is_some() && object.rows().len() > 0),
+        has_recorded_ids,
+        has_nothing_of_ours,
         times_disagree,
         foreign,
         uncompared,
@@ -168,27 +176,6 @@ fn may_act<'a>(actions: &[Action<'a>]) -> impl Iterator<Item = (usize, Action<'a
     all.filter(|(_, action)| action.recorded_calls().any(|call| !call.is_read_only()))
 }
 
-/// Without what a spreadsheet or a database may change: outer spaces, letter case, leading zeros.
-pub(super) fn plain(text: &str) -> String {
-    text.trim().trim_start_matches('0').to_lowercase()
-}
-
-fn actions_by_plain_key(
-    actions: &[Action<'_>],
-    by_key: &HashMap<&str, Vec<usize>>,
-) -> HashMap<String, Vec<usize>> {
-    let unknown = by_key.iter().filter(|(key, named)| named.is_empty() && !key.is_empty());
-    let mut by_plain_key: HashMap<_, _> =
-        unknown.map(|(key, _)| (plain(key), Vec::new())).collect();
-    if !by_plain_key.is_empty() {
-        for (index, action) in may_act(actions) {
-            let named = action.idempotency_key().and_then(|key| by_plain_key.get_mut(&plain(key)));
-            named.into_iter().for_each(|named| named.push(index));
-        }
-    }
-    by_plain_key
-}
-
 /// The key of the action that is known to have made this object.
 fn sure_key<'a>(object: Object<'_>, actions: &[Action<'a>]) -> Option<&'a str> {
     let maker = object.maker().filter(|maker| maker.effect.is_done())?;
@@ -206,8 +193,9 @@ impl<'a> Join<'a> {
 
     fn doubt_other_spellings(&mut self, key: &str, id: &str, was_never_done: bool) {
         if self.named_by(key).is_empty() {
-            let alike = self.by_plain_key.get(&plain(key)).cloned().unwrap_or_default();
-            alike.into_iter().for_each(|action| self.doubt(action, id, was_never_done));
+            for action in self.spellings.actions_of(key) {
+                self.doubt(action, id, was_never_done);
+            }
         }
     }
 

@@ -14,6 +14,7 @@ mod objects;
 mod proof;
 mod result;
 mod row;
+mod spellings;
 mod status;
 mod values;
 

@@ -5,9 +5,10 @@ use std::collections::BTreeSet;
 use foldhash::HashMap;
 
 use super::candidates::Candidates;
-use super::join::{Evidence, Joined, plain};
+use super::join::{Evidence, Joined};
 use super::mentions::Mentions;
 use super::objects::Objects;
+use super::spellings::plain;
 use super::{Absence, Export, Exported, status};
 use crate::Effect;
 use crate::verdict::{Action, Call};
@@ -142,9 +143,9 @@ fn narrow_one(
 
     let has_key = action.idempotency_key().is_some();
     let has_unplaced_rows = joined.unplaced > 0 || (!has_key && joined.foreign > 0);
-    let absence = export
-        .complete
-        .then(|| Absence::of(action, export, &found, has_unplaced_rows, missing_ids));
+    let lacks_ids = !missing_ids.is_empty() || joined.has_nothing_of_ours;
+    let absence =
+        export.complete.then(|| Absence::of(action, export, &found, has_unplaced_rows, lacks_ids));
     // The records and the export then contradict each other, which settles nothing.
     let is_only_in_records = absence == Some(Absence::Proven) && at_least > 0 && ids == 0;
     let absence = absence.filter(|_| action.at_least() < at_most && !is_only_in_records);

@@ -14,7 +14,7 @@ impl Absence {
         export: &Export,
         found: &Evidence,
         has_unplaced_rows: bool,
-        missing_ids: &[&str],
+        lacks_ids: bool,
     ) -> Self {
         let has_window = export.since.or(export.until).is_some();
         let lacks_times =
@@ -34,7 +34,7 @@ impl Absence {
             Self::PossibleRow
         } else if has_unplaced_rows {
             Self::UnplacedRows
-        } else if !missing_ids.is_empty() {
+        } else if lacks_ids {
             Self::RecordedIdMissing
         } else {
             Self::Proven
