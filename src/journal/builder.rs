@@ -118,7 +118,12 @@ impl Builder {
     pub fn open(self, dir: impl AsRef<Path>) -> Result<Journal, Error> {
         self.settings.retention.forwarders.iter().try_for_each(|name| cursor::check_name(name))?;
         let dir = Directory::new(dir.as_ref(), self.mode)?;
-        let writer = Writer::start(dir, self.settings)?;
+        let start = || Writer::start(dir.clone(), self.settings.clone());
+        let writer = start().or_else(|_| {
+            // On a full disk, what is due for deletion may be all that is in the way.
+            let _ = self.settings.retention.apply(&dir, None, || Ok(()));
+            start()
+        })?;
         // Another process's remains must not keep this one from recording.
         recovery::recover(writer.dir()).into_iter().for_each(|error| writer.note(error));
         // Here, since the process may end before the journal's thread gets to it.

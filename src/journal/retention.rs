@@ -33,7 +33,7 @@ impl Retention {
     pub(super) fn apply(
         &self,
         dir: &Directory,
-        current: &SegmentName,
+        current: Option<&SegmentName>,
         before_own: impl FnOnce() -> Result<(), Error>,
     ) -> Result<(), Error> {
         if self.max_age.is_none() && self.max_bytes.is_none() {
@@ -53,10 +53,8 @@ impl Retention {
         }
         let mut tally = Tally::read(dir)?;
         // On a failing disk this fails, and then deleting may be the cure.
-        let prepared = match due.iter().any(|name| name.writer == current.writer) {
-            true => before_own(),
-            false => Ok(()),
-        };
+        let is_own = |name: &SegmentName| current.is_some_and(|own| own.writer == name.writer);
+        let prepared = if due.iter().any(is_own) { before_own() } else { Ok(()) };
         tally.add(due.len() as u64, cursors.keys());
         let tallied = tally.write(dir);
         due.iter().try_for_each(|name| remove(&dir.segment(name)))?;
@@ -69,16 +67,16 @@ impl Retention {
         &self,
         dir: &Directory,
         names: Vec<SegmentName>,
-        current: &SegmentName,
+        current: Option<&SegmentName>,
         cursors: &BTreeMap<String, Cursor>,
     ) -> Result<Vec<SegmentName>, Error> {
         let now = SystemTime::now();
         let mut segments = Vec::new();
         for name in names {
             // Asked first, so that the length of a finished writer's segment is its final one.
-            let is_closed = match name.writer == current.writer {
-                true => name.number < current.number,
-                false => dir.is_finished(&name.writer),
+            let is_closed = match current.filter(|own| own.writer == name.writer) {
+                Some(own) => name.number < own.number,
+                None => dir.is_finished(&name.writer),
             };
             let path = dir.segment(&name);
             if let Some(file) = if_present(path.metadata(), "look at", &path)? {

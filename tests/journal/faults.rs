@@ -2,7 +2,9 @@
 
 use std::fs;
 use std::path::Path;
+use std::time::Duration;
 
+use tracing_tool_audit::journal::Entry;
 use tracing_tool_audit::{Journal, layer, tool_call};
 
 use crate::helpers::*;
@@ -57,10 +59,7 @@ fn a_full_disk_is_counted_and_unhealthy_and_writing_resumes_by_itself() {
 
             limit_file_size(libc::RLIM_INFINITY);
             eventually("the journal's thread catches up", || {
-                entries(dir.path())
-                    .iter()
-                    .filter(|entry| matches!(entry, tracing_tool_audit::journal::Entry::Closed(_)))
-                    .count()
+                entries(dir.path()).iter().filter(|entry| matches!(entry, Entry::Closed(_))).count()
                     == 51
             });
             handle.health().unwrap();
@@ -157,5 +156,46 @@ fn health_returns_once_writes_succeed_although_the_in_flight_file_still_cannot_g
             handle.health().unwrap();
         });
         assert_eq!(written(dir.path()).len(), 21);
+    });
+}
+
+#[test]
+fn health_returns_only_once_the_journal_has_each_call_that_opened_on_a_full_disk() {
+    isolated(|| {
+        let dir = tempfile::tempdir().unwrap();
+        let (layer, handle, _) = journalled(dir.path());
+        with_layer(layer, || {
+            limit_file_size(0);
+            // The first of them find room in the in-flight file, and the rest need it to grow.
+            let mut open: Vec<_> = (0..20).map(|n| tool_call!(attempt = n + 1)).collect();
+            open[0].record("external_id", "inv-1");
+            std::thread::sleep(Duration::from_millis(150));
+            handle.health().unwrap_err();
+            handle.flush().unwrap_err();
+            handle.health().unwrap_err();
+
+            limit_file_size(libc::RLIM_INFINITY);
+            eventually("health returns", || handle.health().is_ok());
+            let tracked = entries(dir.path());
+            assert_eq!(tracked.len(), 20);
+            assert!(matches!(&tracked[0], Entry::Open(call) if call.external_id().is_some()));
+
+            open[1].record("outcome", "created");
+            open.clear();
+        });
+        drop(handle);
+        assert_eq!((written(dir.path()).len(), files(dir.path(), ".inflight").len()), (20, 0));
+    });
+}
+
+#[test]
+fn retention_runs_even_if_the_disk_is_too_full_to_open_the_journal() {
+    isolated(|| {
+        let dir = tempfile::tempdir().unwrap();
+        with_layer(journalled(dir.path()).0, || drop(tool_call!(tool = "old")));
+        assert_eq!(tools(dir.path()), ["old"]);
+        limit_file_size(4096);
+        Journal::builder().with_max_bytes(0).open(&dir).unwrap_err();
+        assert_eq!(tools(dir.path()), [""; 0]);
     });
 }

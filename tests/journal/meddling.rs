@@ -7,7 +7,7 @@ use std::path::Path;
 use std::process::Command;
 
 use tracing_tool_audit::journal::{Entry, Reader};
-use tracing_tool_audit::{Journal, tool_call};
+use tracing_tool_audit::{Journal, layer, tool_call};
 
 use crate::helpers::*;
 use crate::support::*;
@@ -166,4 +166,39 @@ fn files_of_other_names_are_passed_by() {
     let left =
         ["claims.lock", "notes.jsonl", "recovery.lock", "resolutions", "retention.tally", "seals"];
     assert_eq!(files(dir.path(), ""), left.map(|name| dir.path().join(name)));
+}
+
+#[test]
+fn a_restore_that_shortens_an_earlier_segment_is_reported() {
+    let root = tempfile::tempdir().unwrap();
+    let (dir, errors) = (root.path().join("audit"), Errors::default());
+    let journal = Journal::builder().with_segment_bytes(8192).open(&dir).unwrap();
+    let layer = layer().with_journal(journal).with_error_handler(errors.handler());
+    let handle = layer.handle();
+    with_layer(layer, || {
+        calls(0..3);
+        shell(&dir, "tar -cf ../copy.tar .");
+        calls(3..100);
+        shell(&dir, "tar -xf ../copy.tar");
+        handle.flush().unwrap();
+    });
+    assert!(closed(&dir).len() < 100);
+    assert_eq!(errors.containing("bytes of its records are gone"), 1, "{:?}", errors.all());
+    assert_eq!(errors.containing("-000001.jsonl: it was"), 1, "{:?}", errors.all());
+}
+
+#[test]
+fn what_a_longer_copy_lacks_is_written_again() {
+    let root = tempfile::tempdir().unwrap();
+    let dir = root.path().join("audit");
+    let (layer, handle, _) = journalled(&dir);
+    with_layer(layer, || {
+        calls(0..10);
+        shell(&dir, "cat *.jsonl *.jsonl > ../copy");
+        calls(10..15);
+        handle.flush().unwrap();
+        shell(&dir, "mv ../copy *.jsonl");
+        handle.flush().unwrap();
+    });
+    assert!(BTreeSet::from_iter(closed(&dir)).into_iter().eq(0..15));
 }

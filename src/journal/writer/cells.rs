@@ -5,6 +5,7 @@
 //! put the entry on the disk, its cell is kept until the next sync. Otherwise a power loss could
 //! leave neither the entry nor what replaces it.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
@@ -29,8 +30,8 @@ pub(crate) struct Ticket {
     first: Option<Cell>,
     latest: Option<Cell>,
     revision: u32,
-    /// Whether the call's last entry could not be written.
-    is_behind: bool,
+    /// The number under which its last entry was left to wait, if that could not be written.
+    late: Option<u64>,
     /// Claims rely on its entries, so those stay even if its record is lost.
     is_claimed: bool,
 }
@@ -39,7 +40,7 @@ impl Ticket {
     /// Says whether the journal has the call as it is now.
     pub(crate) fn claim(&mut self) -> bool {
         self.is_claimed = true;
-        self.first.is_some() && !self.is_behind
+        self.first.is_some() && self.late.is_none()
     }
 }
 
@@ -65,9 +66,11 @@ pub(super) struct Cells {
     syncs: u64,
     in_use: usize,
     dirty: bool,
-    /// How many open calls are behind, and the size that the file could not grow by for them.
-    behind: usize,
-    room_needed: Option<usize>,
+    /// Entries of open calls that could not be written, by the number in their tickets.
+    waiting: BTreeMap<u64, Vec<u8>>,
+    /// Where those went that were written since, until their tickets come by.
+    written_late: BTreeMap<u64, Cell>,
+    last_late: u64,
 }
 
 /// Adds an entry for a call. The write is made with no lock held, so that threads do not queue.
@@ -89,22 +92,23 @@ pub(super) fn put(
     in_flight::write(&mut entry[..length], ticket.revision, segment, line);
 
     let mut cells = lock(shared);
-    let cell = cells.allocate(size).inspect_err(|_| cells.set_behind(ticket, true))?;
+    cells.stop_waiting(ticket);
+    let cell = cells.allocate(size).inspect_err(|_| cells.let_wait(ticket, entry))?;
     let mut written = Ok(());
-    if cells.backing.change(cell.offset..cell.offset + size, |bytes| bytes.copy_from_slice(entry)) {
+    if cells.copy_into(cell, entry) {
         let file = Arc::clone(&cells.backing.file);
         drop(cells);
         written = write_at(&file, cell.offset, entry);
         cells = lock(shared);
     }
     cells.dirty = true;
-    cells.set_behind(ticket, written.is_err());
-    written.at("write to", &cells.path).inspect_err(|_| cells.release(cell))?;
-    let place = if ticket.first.is_none() { &mut ticket.first } else { &mut ticket.latest };
-    if let Some(outdated) = place.replace(cell) {
-        cells.release(outdated);
+    if written.is_ok() {
+        cells.hand_over(ticket, cell);
+    } else {
+        cells.release(cell);
+        cells.let_wait(ticket, entry);
     }
-    Ok(())
+    written.at("write to", &cells.path)
 }
 
 impl Cells {
@@ -120,21 +124,22 @@ impl Cells {
             syncs: 0,
             in_use: 0,
             dirty: false,
-            behind: 0,
-            room_needed: None,
+            waiting: BTreeMap::new(),
+            written_late: BTreeMap::new(),
+            last_late: 0,
         })
     }
 
     /// Lets go of the entries of a call whose record is written.
     pub(super) fn close(&mut self, ticket: &mut Ticket) {
-        self.set_behind(ticket, false);
+        self.stop_waiting(ticket);
         let cells = [ticket.first.take(), ticket.latest.take()];
         cells.into_iter().flatten().for_each(|cell| self.release(cell));
     }
 
     /// The same for a call whose record is lost.
     pub(super) fn give_up(&mut self, ticket: &mut Ticket) {
-        if ticket.is_claimed { self.set_behind(ticket, false) } else { self.close(ticket) }
+        if ticket.is_claimed { self.stop_waiting(ticket) } else { self.close(ticket) }
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -142,7 +147,7 @@ impl Cells {
     }
 
     pub(super) fn is_behind(&self) -> bool {
-        self.behind > 0
+        !self.waiting.is_empty()
     }
 
     /// Gives the cells that this sync will free. Call it before taking the segments to sync.
@@ -191,9 +196,13 @@ impl Cells {
         Ok(())
     }
 
-    /// Grows the file, if a call that is still open found no room in it.
-    pub(super) fn grow_if_short_of_room(&mut self) -> Result<(), Error> {
-        self.room_needed.map_or(Ok(()), |size| self.grow(size))
+    /// Writes the entries that have waited.
+    pub(super) fn catch_up(&mut self) -> Result<(), Error> {
+        while let Some((number, entry)) = self.waiting.pop_first() {
+            let cell = self.fill(&entry).inspect_err(|_| _ = self.waiting.insert(number, entry))?;
+            self.written_late.insert(number, cell);
+        }
+        Ok(())
     }
 
     /// Stops showing that the writer is alive.
@@ -201,12 +210,44 @@ impl Cells {
         let _ = self.backing.file.unlock();
     }
 
-    fn set_behind(&mut self, ticket: &mut Ticket, is_behind: bool) {
-        let was_behind = std::mem::replace(&mut ticket.is_behind, is_behind);
-        self.behind = self.behind + usize::from(is_behind) - usize::from(was_behind);
-        if was_behind && self.behind == 0 {
-            self.room_needed = None;
+    #[cold]
+    fn let_wait(&mut self, ticket: &mut Ticket, entry: &[u8]) {
+        self.last_late += 1;
+        self.waiting.insert(self.last_late, entry.to_vec());
+        ticket.late = Some(self.last_late);
+    }
+
+    #[inline]
+    fn stop_waiting(&mut self, ticket: &mut Ticket) {
+        let Some(number) = ticket.late.take() else { return };
+        self.waiting.remove(&number);
+        if let Some(cell) = self.written_late.remove(&number) {
+            self.hand_over(ticket, cell);
         }
+    }
+
+    fn hand_over(&mut self, ticket: &mut Ticket, cell: Cell) {
+        let place = if ticket.first.is_none() { &mut ticket.first } else { &mut ticket.latest };
+        if let Some(outdated) = place.replace(cell) {
+            self.release(outdated);
+        }
+    }
+
+    fn fill(&mut self, entry: &[u8]) -> Result<Cell, Error> {
+        let cell = self.allocate(entry.len())?;
+        self.dirty = true;
+        if self.copy_into(cell, entry) {
+            let written = write_at(&self.backing.file, cell.offset, entry);
+            written.at("write to", &self.path).inspect_err(|_| self.release(cell))?;
+        }
+        Ok(cell)
+    }
+
+    /// Says whether the entry has yet to be written to the file.
+    #[inline]
+    fn copy_into(&mut self, cell: Cell, entry: &[u8]) -> bool {
+        let range = cell.offset..cell.offset + cell.size;
+        self.backing.change(range, |bytes| bytes.copy_from_slice(entry))
     }
 
     fn allocate(&mut self, size: usize) -> Result<Cell, Error> {
@@ -237,8 +278,6 @@ impl Cells {
     #[cold]
     fn grow(&mut self, needed: usize) -> Result<(), Error> {
         let size = self.backing.contents().len();
-        let grown = self.backing.grow_to(size + size.min(MOST_GROWTH).max(needed));
-        self.room_needed = grown.is_err().then_some(needed);
-        grown.at("grow", &self.path)
+        self.backing.grow_to(size + size.min(MOST_GROWTH).max(needed)).at("grow", &self.path)
     }
 }

@@ -194,6 +194,7 @@ impl Writer {
     pub(crate) fn flush(&self) -> Result<(), Error> {
         let flushed = self.repair(&mut lock(&self.log));
         let flushed = flushed.and_then(|()| self.sync_and_sweep());
+        self.look_back();
         self.apply_retention();
         self.report_notes();
         flushed
@@ -205,6 +206,7 @@ impl Writer {
         if let Err(error) = repaired.and(self.sync_and_sweep()) {
             self.note(error);
         }
+        self.look_back();
     }
 
     pub(super) fn apply_retention(&self) {
@@ -219,7 +221,8 @@ impl Writer {
         let current = SegmentName { writer: self.ids.writer().to_owned(), number };
         // An entry that outlived its record would be taken for an open call's.
         let clear_entries = || self.sync_and_sweep().and_then(|()| self.sync());
-        if let Err(error) = self.settings.retention.apply(&self.dir, &current, clear_entries) {
+        if let Err(error) = self.settings.retention.apply(&self.dir, Some(&current), clear_entries)
+        {
             self.note(error);
         }
     }
@@ -227,6 +230,7 @@ impl Writer {
     /// Leaves nothing but segments, unless some call still needs recovery.
     pub(super) fn end(&self) {
         let writer = self.ids.writer();
+        self.look_back();
         let ended = self.repair_if_needed().and_then(|()| self.sync()).and_then(|()| {
             if self.dir.path().exists() {
                 self.apply_retention();

@@ -2,6 +2,7 @@
 //! segment.
 
 use std::io;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
@@ -40,6 +41,8 @@ impl Writer {
             log.recent_fault().filter(|_| is_behind).map_or_else(|| self.repair(&mut log), Err);
         let health = health.and_then(|()| log.sync_fault.clone().map_or(Ok(()), Err));
         drop(log);
+        let must_sync = is_behind && self.settings.strict;
+        let health = health.and_then(|()| if must_sync { self.sync() } else { Ok(()) });
         self.report_notes();
         health
     }
@@ -104,7 +107,7 @@ impl Writer {
 
     /// Puts right whatever can be, and sets the writer's health by the result.
     pub(super) fn repair(&self, log: &mut Log) -> Result<(), Error> {
-        let repaired = self.catch_up(log).and_then(|()| lock(&self.cells).grow_if_short_of_room());
+        let repaired = self.catch_up(log).and_then(|()| lock(&self.cells).catch_up());
         self.segment_number.store(log.segments.number(), Relaxed);
         log.fault = None;
         repaired.map_err(|error| log.fail(error))
@@ -142,6 +145,16 @@ impl Writer {
             }
         }
         Ok(())
+    }
+
+    /// Reports the segments that were shortened after the writer left them, as by a restore.
+    pub(super) fn look_back(&self) {
+        let shortened = lock(&self.log).segments.take_shortened();
+        for (path, bytes) in shortened {
+            let reporter = Arc::clone(&lock(&self.reporter));
+            reporter
+                .report_always(&gone(&path).and(&format!("{bytes} bytes of its records are gone")));
+        }
     }
 
     pub(super) fn rescue_vanished(&self, log: &mut Log) {

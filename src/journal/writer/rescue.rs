@@ -16,8 +16,8 @@ pub(super) fn lines(file: &File, path: &Path, seen_length: u64) -> String {
         return joined_to_a_cut_line(path);
     }
     // What replaced it may be a copy from before it was last seen.
-    let copied = path.metadata().ok().filter(|copy| copy.is_file() && copy.len() > 0);
-    let start = copied.map_or(seen_length, |copy| copy.len().min(seen_length));
+    let is_copy = path.metadata().is_ok_and(|copy| copy.is_file() && copy.len() > 0);
+    let start = if is_copy { 0 } else { seen_length };
     let (mut file, mut text) = (file, String::new());
     let read = start_of_line(file, start)
         .and_then(|start| file.seek(SeekFrom::Start(start)))

@@ -1,5 +1,6 @@
 //! Appends to a writer's own segments, which are never renamed.
 
+use std::collections::VecDeque;
 use std::fs::File;
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -11,10 +12,15 @@ use crate::Error;
 use crate::faults::error::AtPath;
 use crate::journal::files::{Directory, SegmentName, length_if_at, remove};
 
+/// How many of the segments that a writer has left it goes on checking.
+const LEFT_TO_CHECK: usize = 64;
+
 pub(super) struct Segments {
     /// Of the current segment, or else of the next.
     name: SegmentName,
     current: Option<Segment>,
+    /// The segments before it, with their lengths.
+    left: VecDeque<(PathBuf, u64)>,
     max_bytes: u64,
     unsynced: Vec<(Arc<File>, PathBuf)>,
     created: bool,
@@ -41,7 +47,8 @@ pub(super) struct Vanished {
 impl Segments {
     pub(super) fn new(writer: &str, max_bytes: u64) -> Self {
         let name = SegmentName { writer: writer.to_owned(), number: 1 };
-        Self { name, current: None, max_bytes, unsynced: Vec::new(), created: false }
+        let (left, unsynced) = Default::default();
+        Self { name, current: None, left, max_bytes, unsynced, created: false }
     }
 
     pub(super) fn number(&self) -> u32 {
@@ -87,9 +94,25 @@ impl Segments {
     }
 
     pub(super) fn leave(&mut self) {
-        if self.current.take().is_some() {
+        if let Some(segment) = self.current.take() {
             self.name.number = self.name.number.saturating_add(1);
+            self.left.push_front((segment.path, segment.length));
+            self.left.truncate(LEFT_TO_CHECK);
         }
+    }
+
+    /// The earlier segments that have lost bytes, and how many. One that is gone may have expired.
+    pub(super) fn take_shortened(&mut self) -> Vec<(PathBuf, u64)> {
+        let mut shortened = Vec::new();
+        self.left.retain_mut(|(path, length)| {
+            let Ok(file) = path.metadata() else { return false };
+            if file.len() < *length {
+                shortened.push((path.clone(), *length - file.len()));
+                *length = file.len();
+            }
+            true
+        });
+        shortened
     }
 
     pub(super) fn is_older(&self, age: Duration) -> bool {
@@ -105,6 +128,8 @@ impl Segments {
         let lines = rescue::lines(&segment.file, &segment.path, segment.seen_length);
         let vanished = Vanished { path: segment.path.clone(), lines };
         self.leave();
+        // So that it is reported only once.
+        self.left.pop_front();
         Some(vanished)
     }
 
