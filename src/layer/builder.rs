@@ -7,7 +7,7 @@ use wildmatch::WildMatch;
 
 use super::delivery::Output;
 use super::{AuditLayer, Handle, Mapping};
-use crate::sink::lines;
+use crate::sink::{lines, needs_a_level};
 use crate::{Error, Journal, Pseudonyms, Sink, Vocabulary};
 
 /// # Where records go
@@ -17,11 +17,13 @@ impl AuditLayer {
     /// Writes JSON lines to a writer: `std::io::stderr`, a `File`, a `Mutex` around any other.
     ///
     /// Each line is written whole and flushed. A writer that would block is waited for. One that
-    /// queues lines for another thread can drop them without the layer knowing.
+    /// queues lines for another thread can drop them without the layer knowing. Records have no
+    /// level, so one with `with_max_level` or `with_min_level` gets none.
     pub fn with_writer<W>(mut self, make_writer: W) -> Self
     where
         W: for<'a> MakeWriter<'a> + Send + Sync + 'static,
     {
+        self.has_writer_for_levels |= needs_a_level::<W>();
         self.delivery.choose(Output::Writer(lines(make_writer)));
         self
     }

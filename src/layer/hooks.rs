@@ -38,6 +38,11 @@ where
                            of `Attempts` cannot reach it. Add it to the subscriber directly";
             self.delivery.reporter().report_detached(Error::new(ErrorKind::Setup, message));
         }
+        if self.has_writer_for_levels {
+            let message = "a writer with `with_max_level` or `with_min_level` gets no record, since \
+                           records have no level. Give `with_writer` the writer inside it";
+            self.delivery.reporter().report_detached(Error::new(ErrorKind::Setup, message));
+        }
     }
 
     fn register_callsite(&self, metadata: &'static Metadata<'static>) -> Interest {

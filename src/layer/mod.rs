@@ -62,6 +62,7 @@ pub struct AuditLayer {
     table: Table,
     delivery: Delivery,
     stack: Option<Stack>,
+    has_writer_for_levels: bool,
     /// How often an open span has changed a value that calls inherit.
     late_values: AtomicU64,
 }

@@ -42,13 +42,19 @@ impl AuditLayer {
         call: MutexGuard<'a, Call>,
     ) -> MutexGuard<'a, Call> {
         drop(call);
-        let ids = self.trace_ids(id);
+        let ids = if self.is_entered_but_not_started(id) { None } else { self.trace_ids(id) };
         let mut call = lock(shared);
         if let Some((trace_id, span_id)) = ids {
             call.record.slots.set(Slot::TraceId, &trace_id);
             call.record.slots.set(Slot::SpanId, &span_id);
         }
         call
+    }
+
+    /// Asking would start it, and a span that a processor opened then would wait for its lock.
+    fn is_entered_but_not_started(&self, id: &Id) -> bool {
+        self.dispatch().is_some_and(|all| all.current_span().id() == Some(id))
+            && current_ids().is_none()
     }
 
     #[inline]

@@ -7,7 +7,7 @@ use std::io;
 use std::sync::Arc;
 
 pub use memory::MemorySink;
-pub(crate) use writer::{LineWriter, lines};
+pub(crate) use writer::{LineWriter, lines, needs_a_level};
 
 use crate::Record;
 

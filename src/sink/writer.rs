@@ -1,6 +1,6 @@
 //! Writes records' lines to a `MakeWriter`, such as standard output or a file.
 
-use std::any::Any;
+use std::any::{Any, type_name};
 use std::io::{self, ErrorKind, Write};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
@@ -28,6 +28,14 @@ where
         chosen if chosen == io::stderr.type_id() => Box::new(Lines::new(|| io::stderr().lock())),
         _ => Box::new(Lines::new(make_writer)),
     }
+}
+
+/// Whether `W` throws away what has no level, as a record has none. It does so without an error, and
+/// its parts are private, so only its name tells.
+pub(crate) fn needs_a_level<W: for<'a> MakeWriter<'a> + 'static>() -> bool {
+    let has_levels =
+        ["WithMaxLevel", "WithMinLevel"].iter().any(|it| type_name::<W>().contains(it));
+    has_levels && type_name::<<W as MakeWriter<'_>>::Writer>().contains(type_name::<io::Sink>())
 }
 
 /// It takes no lock of its own, which would deadlock with a thread that closes a span while it

@@ -264,3 +264,19 @@ fn a_pipe_that_nobody_reads_holds_the_service_up_only_once() {
         assert_eq!((tries.load(SeqCst), handle.counters().failed), (1, 2));
     });
 }
+
+#[test]
+fn a_writer_that_takes_only_some_levels_is_said_to_get_no_record() {
+    let warnings = |layer: tracing_tool_audit::AuditLayer| {
+        let errors = Errors::default();
+        let handle = layer.handle();
+        with_layer(layer.with_error_handler(errors.handler()), || handle.flush().unwrap());
+        errors.containing("gets no record")
+    };
+    let writer = || Buffer::default().writer();
+    let (low, high) = (tracing::Level::TRACE, tracing::Level::ERROR);
+    assert_eq!(warnings(layer().with_writer(writer().with_max_level(low))), 1);
+    assert_eq!(warnings(layer().with_writer(writer().with_min_level(high))), 1);
+    assert_eq!(warnings(layer().with_writer(writer().with_max_level(high).or_else(writer()))), 0);
+    assert_eq!(warnings(layer().with_writer(io::sink)), 0);
+}

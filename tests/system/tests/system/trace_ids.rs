@@ -141,3 +141,23 @@ fn a_span_processor_may_log_and_make_calls_while_a_call_s_span_starts() {
     assert_eq!([&inner["tool"], &outer["external_id"]], ["from the processor", "inv-1"]);
     assert_eq!(outer["span_id"], call.join().unwrap().span_id().to_string());
 }
+
+#[test]
+fn a_span_processor_may_make_calls_where_entering_a_span_does_not_start_it() {
+    isolated(|| {
+        let provider = SdkTracerProvider::builder().with_span_processor(Meddler).build();
+        let traces = tracing_opentelemetry::layer().with_tracer(provider.tracer("test"));
+        let buffer = Buffer::default();
+        tracing_subscriber::registry()
+            .with(layer().with_writer(buffer.writer()))
+            .with(traces.with_context_activation(false))
+            .init();
+        let call = std::thread::spawn(|| {
+            let span = info_span!("outer", tool = "t", outcome = "pending");
+            span.in_scope(|| _ = span.record("outcome", "ok"));
+            ids(&span)
+        });
+        eventually("the call ends", || call.is_finished());
+        assert_eq!(buffer.json()[1]["span_id"], call.join().unwrap().span_id().to_string());
+    });
+}
