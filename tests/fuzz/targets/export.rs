@@ -5,7 +5,7 @@ const RECORD: &str = r#"{"tool":"t","arguments":{"amount":2.5},"idempotency_key"
 
 const FLAGS: [&str; 4] = [
     "",
-    "--compare amount=amount --scale amount=2",
+    "--compare amount=amount --scale amount=100",
     "--id-column id --key-column key --compare amount=amount --where status!=void",
     "--id-column id --time-column time",
 ];
