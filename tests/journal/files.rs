@@ -70,7 +70,9 @@ fn retention_spares_what_a_forwarder_has_yet_to_deliver() {
 
     let segments = files(dir.path(), ".jsonl");
     let name = |index: usize| segments[index].file_name().unwrap().to_str().unwrap();
-    let delivered = json!({name(0): segments[0].metadata().unwrap().len(), name(1): 300});
+    // At the end of a line, since a cursor that does not fit would spare the segment anyway.
+    let one_line = fs::read_to_string(&segments[1]).unwrap().find('\n').unwrap() + 1;
+    let delivered = json!({name(0): segments[0].metadata().unwrap().len(), name(1): one_line});
     fs::write(&cursor, json!({"tool_audit_cursor": 1, "delivered": delivered}).to_string())
         .unwrap();
     write(Journal::builder().with_max_bytes(0), dir.path(), 0);
