@@ -222,6 +222,19 @@ impl Guard {
         }
     }
 
+    /// For a secret that is kept with its history, which then needs no note of it.
+    #[cfg(feature = "cli")]
+    pub(crate) fn with_secret_of_the_history(mut self) -> Self {
+        self.secrets.is_the_historys = true;
+        self
+    }
+
+    /// A name for `text` that does not give it away.
+    #[cfg(feature = "cli")]
+    pub(crate) fn disguised(&self, prefix: &str, text: &str) -> String {
+        self.secrets.own.of_text(prefix, text)
+    }
+
     pub(super) fn rules(&self, tool: &str) -> ToolRules {
         self.tools.get(tool).cloned().unwrap_or_default()
     }

@@ -2,15 +2,16 @@
 //!
 //! A plain hash would give a short value away to whoever tries them all. Stores find earlier calls
 //! by this key, so the way it is computed must never change. What goes into it has: release 0.1
-//! took the arguments as they came, and not as they are [`compared`].
+//! took the arguments as they came, and not as they are [`Compared`].
 
 use std::hash::{BuildHasher, RandomState};
 use std::time::SystemTime;
 
 use hmac::{Hmac, Mac};
-use serde_json::Value;
 use sha2::Sha256;
+use twox_hash::XxHash3_64;
 
+use crate::json::{Quoted, Scanner};
 use crate::record::{CALL_KEY, REPEATABLE_KEY};
 use crate::verdict::names_a_key;
 use crate::{Error, json, privacy};
@@ -25,7 +26,8 @@ pub(super) enum NoKey {
     NoScope,
     /// It is missing or empty. Taking it as it is would make unrelated calls one.
     Lacks(String),
-    TooDeep,
+    /// They are nested too deeply, or have half a surrogate pair.
+    Unreadable,
     /// It cannot be read, or has another secret.
     History(Error),
 }
@@ -40,18 +42,18 @@ impl Keys {
         &self,
         scope: &str,
         tool: &str,
-        arguments: &Value,
+        arguments: &str,
         identifying: &[String],
     ) -> Result<String, NoKey> {
-        let all = arguments.to_string();
-        let member = |name: &String| match json::member(&all, name) {
+        let member = |name: &String| match json::member(arguments, name) {
             Some(value) if !is_empty(value) => Ok(format!("{}:{value}", json::quoted(name))),
             _ => Err(NoKey::Lacks(name.clone())),
         };
         let members = identifying.iter().map(member).collect::<Result<Vec<_>, _>>()?;
-        let counted = if members.is_empty() { all } else { format!("{{{}}}", members.join(",")) };
+        let named = format!("{{{}}}", members.join(","));
+        let counted = if members.is_empty() { arguments } else { &named };
         let call = format!("[{},{},{counted}]", json::quoted(scope), json::quoted(tool));
-        let digest = privacy::plain_digest_of(&call).ok_or(NoKey::TooDeep)?;
+        let digest = privacy::plain_digest_of(&call).ok_or(NoKey::Unreadable)?;
         Ok(self.of_text(CALL_KEY, &digest))
     }
 
@@ -66,7 +68,7 @@ impl Keys {
         self.of_text(REPEATABLE_KEY, &format!("{random} {process} {:?}", SystemTime::now()))
     }
 
-    fn of_text(&self, prefix: &str, text: &str) -> String {
+    pub(super) fn of_text(&self, prefix: &str, text: &str) -> String {
         let mac = self.0.clone().chain_update(prefix).chain_update(text).finalize().into_bytes();
         format!("{prefix}{}", hex::encode(&mac[..KEY_BYTES]))
     }
@@ -74,22 +76,61 @@ impl Keys {
 
 /// The arguments without nulls, and without the idempotency keys that a model may make afresh for
 /// each retry, unless one is `identifying`.
-pub(super) fn compared(arguments: &Value, identifying: &[String]) -> Value {
-    let keeps_keys = identifying.iter().any(|name| names_a_key(name));
-    let mut all = if arguments.is_null() { serde_json::json!({}) } else { arguments.clone() };
-    let mut left = vec![&mut all];
-    while let Some(value) = left.pop() {
-        match value {
-            Value::Object(members) => {
-                members
-                    .retain(|name, value| !value.is_null() && (keeps_keys || !names_a_key(name)));
-                left.extend(members.values_mut());
+#[derive(Default)]
+pub(super) struct Compared {
+    pub(super) json: String,
+    /// Stands for the names that had null. To some tools that means "clear it".
+    pub(super) nulls: u64,
+    keeps_keys: bool,
+}
+
+impl Compared {
+    pub(super) fn of(arguments: &str, identifying: &[String]) -> Result<Self, NoKey> {
+        let keeps_keys = identifying.iter().any(|name| names_a_key(name));
+        let mut compared = Self { keeps_keys, ..Self::default() };
+        let arguments = if arguments == "null" { "{}" } else { arguments };
+        compared.copy(&mut Scanner::new(arguments)).ok_or(NoKey::Unreadable)?;
+        Ok(compared)
+    }
+
+    fn copy(&mut self, scanner: &mut Scanner<'_>) -> Option<()> {
+        match scanner.peek()? {
+            b'{' => {
+                self.json.push('{');
+                scanner.object(|scanner, name| self.copy_member(name, scanner))?;
+                self.json.push('}');
             }
-            Value::Array(items) => left.extend(items),
-            _ => {}
+            b'[' => {
+                self.json.push('[');
+                scanner.array(|scanner| {
+                    self.add_comma();
+                    self.copy(scanner)
+                })?;
+                self.json.push(']');
+            }
+            _ => self.json.push_str(scanner.value()?),
+        }
+        Some(())
+    }
+
+    fn copy_member(&mut self, name: Quoted<'_>, scanner: &mut Scanner<'_>) -> Option<()> {
+        if !self.keeps_keys && names_a_key(&name.text()) {
+            return scanner.value().map(drop);
+        }
+        if scanner.peek()? == b'n' {
+            self.nulls = self.nulls.wrapping_add(XxHash3_64::oneshot(name.text().as_bytes()));
+            return scanner.value().map(drop);
+        }
+        self.add_comma();
+        self.json.extend([name.raw, ":"]);
+        self.copy(scanner)
+    }
+
+    fn add_comma(&mut self) {
+        if !self.json.ends_with(['{', '[']) {
+            self.json.push(',');
         }
     }
-    all
 }
 
 fn is_empty(json: &str) -> bool {

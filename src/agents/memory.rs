@@ -36,6 +36,7 @@ pub(super) struct Entry {
 /// A call that this process made.
 pub(super) struct Made {
     pub(super) position: Position,
+    pub(super) nulls: u64,
     pub(super) ended: Option<Tick>,
     /// When a caller was last given what came of it.
     pub(super) told: Option<Tick>,

@@ -7,6 +7,8 @@
 mod answer;
 mod guard;
 mod key;
+#[cfg(any(feature = "cli", feature = "rmcp-3"))]
+pub(crate) mod mcp;
 mod memory;
 mod reply;
 #[cfg(feature = "rig-0-44")]
@@ -22,3 +24,8 @@ mod turn;
 pub use answer::{Answer, Status};
 pub use guard::Guard;
 pub use rules::ToolRules;
+#[cfg(feature = "cli")]
+pub(crate) use {
+    steps::{Request, declined, record_unmade},
+    turn::NO_ANSWER,
+};

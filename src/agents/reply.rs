@@ -57,7 +57,7 @@ impl Wording<'_> {
                 (of_own(effect, false).with("timed_out", true), None)
             }
             Detail::Busy(_) => (Answer::new(Status::Busy), None),
-            Detail::Failed(_) => (Answer::new(Status::Unchecked), None),
+            Detail::Failed(error) => (Answer::new(Status::Unchecked).caused_by(&error), None),
             Detail::DoneBefore { ref earlier, value } if stop.is_repeat => {
                 (repeat(earlier), value.ok().map(Ok))
             }

@@ -99,7 +99,7 @@ async fn respond(
 ) -> Result<ToolOutput, ToolExecutionError> {
     guard.check_tools_once(|| lock(&guard.rig_tools).iter().cloned().collect());
     let request = Request {
-        structured: |output: &ToolOutput| output.as_json().cloned(),
+        structured: |output: &ToolOutput| output.as_json().map(Value::to_string),
         // The error's own text is for operators, and rig keeps it from the model.
         shown: |error: &ToolExecutionError| error.model_output().render(),
         ..Request::plain(name, arguments)

@@ -1,6 +1,6 @@
 //! Guards and audits the tools of an MCP server or client, on rmcp 3.
 //!
-//! An [`Answer`] is the first text of its result, and is under `tracing-tool-audit/answer` in
+//! An [`Answer`](super::Answer) is the first text of its result, and is under `tracing-tool-audit/answer` in
 //! `_meta`. It is also the structured content of a tool that is known to have no output schema.
 //! Clients check a success against that schema, so there a result without the tool's own content
 //! has `isError`, even if it says "done before".
@@ -9,25 +9,20 @@ use std::fmt::{self, Display};
 
 use rmcp::handler::server::router::tool::ToolRouter;
 use rmcp::handler::server::tool::ToolCallContext;
-use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, ErrorCode, Tool,
-};
+use rmcp::model::{CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Tool};
 use rmcp::service::{MaybeSend, RunningService};
 use rmcp::{ErrorData, RoleClient, Service, ServiceError};
 use serde_json::Value;
 
+use super::Guard;
+use super::mcp::{INPUT_REQUIRED, META_KEY, Noted, Told, ending_of_error, is_refusal, told};
 use super::reply::Reply;
 use super::steps::{Request, declined};
 use super::turn::NO_ANSWER;
-use super::{Answer, Guard, Status};
-use crate::{Effect, Ending};
+use crate::Ending;
 
-const META_KEY: &str = "tracing-tool-audit/answer";
 /// How rmcp's router marks arguments that never reached the tool.
 const UNPARSED: &str = "failed to deserialize parameters:";
-/// In MCP 2025-11-25, the user has to open a page first, as to sign in.
-const URL_ELICITATION_REQUIRED: ErrorCode = ErrorCode(-32042);
-const INPUT_REQUIRED: Ending = Ending::new("input required", Effect::None);
 
 /// A server's `router.call(context)`, behind `guard`. Make it the body of `call_tool`.
 /// The guard needs a scope from [`Guard::with_scope`], or no tool that may act is called.
@@ -49,7 +44,7 @@ pub async fn serve_tool<S: MaybeSend + 'static>(
     let (tool, cancelled) = (router.get(&name), context.request_context.ct.clone());
     // Never the run, which on a server is often one request, so that no retry would be stopped.
     let guard = &guard.with_scope(guard.scope.as_deref().unwrap_or_default());
-    let is_refused = |input: &Value| input["action"] == "decline" || input["action"] == "cancel";
+    let is_refused = |input: &Value| input["action"].as_str().is_some_and(is_refusal);
     let is_declined = context.input_responses.iter().flatten().any(|(_, input)| is_refused(input));
     let returned = |result: &CallToolResult| match result.is_error {
         Some(true) if text_of(result).starts_with(UNPARSED) => {
@@ -68,7 +63,7 @@ pub async fn serve_tool<S: MaybeSend + 'static>(
             Ok(CallToolResponse::Complete(result)) => Ok(result),
             Ok(response) => Err(Other::Unfinished(response)),
             Err(error) if tool.is_none() => Err(Other::Failed(Ending::rejected(), error)),
-            Err(error) => Err(Other::Failed(ending_of_error(&error), error)),
+            Err(error) => Err(Other::Failed(ending_of_error(error.code.0), error)),
         }
     };
     let arguments = arguments.unwrap_or_default().into();
@@ -105,7 +100,7 @@ pub async fn call_tool<S: Service<RoleClient>>(
         }
         let mut result = session.call_tool(request).await.map_err(|error| {
             let ending = match &error {
-                ServiceError::McpError(error) => ending_of_error(error),
+                ServiceError::McpError(error) => ending_of_error(error.code.0),
                 ServiceError::Timeout { .. } => Ending::timeout(),
                 ServiceError::InputRequiredRoundsExceeded { .. } => INPUT_REQUIRED,
                 ServiceError::Cancelled { .. } => Ending::unknown().with_outcome("cancelled"),
@@ -134,16 +129,18 @@ enum Other<E> {
 }
 
 fn request_for<'a, E: Display>(
-    name: &'a str,
+    name: &str,
     tool: Option<&Tool>,
-    arguments: &'a Value,
+    arguments: &Value,
 ) -> Request<'a, CallToolResult, Other<E>> {
     let hints = tool.and_then(|tool| tool.annotations.as_ref());
+    let is_read_only = hints.is_some_and(|hints| hints.read_only_hint == Some(true));
+    let plain = Request::plain(name, arguments);
     Request {
-        is_read_only: hints.is_some_and(|hints| hints.read_only_hint == Some(true)),
+        attempts: plain.attempts.read_only(is_read_only),
         is_idempotent: hints.is_some_and(|hints| hints.idempotent_hint == Some(true)),
-        structured: |result: &CallToolResult| result.structured_content.clone(),
-        ..Request::plain(name, arguments)
+        structured: |result: &CallToolResult| Some(result.structured_content.as_ref()?.to_string()),
+        ..plain
     }
 }
 
@@ -154,43 +151,28 @@ fn ending_of(result: &CallToolResult) -> Ending {
     }
 }
 
-fn ending_of_error(error: &ErrorData) -> Ending {
-    if error.code == URL_ELICITATION_REQUIRED { INPUT_REQUIRED } else { Ending::unknown() }
-}
-
 fn respond<E>(
     reply: Reply<CallToolResult, Other<E>>,
     tool: Option<&Tool>,
 ) -> Result<CallToolResponse, E> {
-    let result = match reply {
-        Reply::Own(_, Err(Other::Unfinished(response))) => return Ok(response),
-        Reply::Own(_, Err(Other::Failed(_, error))) => return Err(error),
-        Reply::Own(answer, Ok(result)) if answer.adds_to_own(result.is_error == Some(true)) => {
-            with_answer(result, &answer)
-        }
-        Reply::Own(_, Ok(result)) => result,
-        Reply::Earlier(answer, mut result) => {
-            if answer.status() != Status::DoneBefore {
-                result.is_error = Some(true);
-            }
-            with_answer(result, &answer.before_result())
-        }
-        Reply::Stopped(answer) => {
-            let has_no_schema = tool.is_some_and(|tool| tool.output_schema.is_none());
-            let mut result = match answer.status() {
-                Status::Done | Status::DoneBefore if has_no_schema => {
-                    CallToolResult::success(Vec::new())
-                }
-                _ => CallToolResult::error(Vec::new()),
-            };
-            result.structured_content = has_no_schema.then(|| answer.to_json());
-            with_answer(result, &answer)
-        }
-    };
-    Ok(result.into())
+    let has_no_schema = tool.is_some_and(|tool| tool.output_schema.is_none());
+    match told(reply, |result| result.is_error == Some(true), has_no_schema) {
+        Told::AsItCame(Ok(result)) => Ok(result.into()),
+        Told::AsItCame(Err(Other::Unfinished(response))) => Ok(response),
+        Told::AsItCame(Err(Other::Failed(_, error))) => Err(error),
+        Told::Noted(noted) => Ok(with_answer(noted).into()),
+    }
 }
 
-fn with_answer(mut result: CallToolResult, answer: &Answer) -> CallToolResult {
+fn with_answer(noted: Noted<CallToolResult>) -> CallToolResult {
+    let answer = noted.answer;
+    let mut result = noted.result.unwrap_or_else(|| CallToolResult::success(Vec::new()));
+    if noted.is_error {
+        result.is_error = Some(true);
+    }
+    if noted.is_structured {
+        result.structured_content = Some(answer.to_json());
+    }
     result.content.insert(0, ContentBlock::text(answer.to_string()));
     result.meta.get_or_insert_default().0.insert(META_KEY.to_owned(), answer.to_json());
     result

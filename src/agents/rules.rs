@@ -101,17 +101,22 @@ impl ToolRules {
             && (self.is_once || self.settle.is_some() || !self.identifying.is_empty())
     }
 
-    /// Adds the id that `result` has, if the call is done and its ending has none.
-    pub(super) fn with_id(&self, ending: Ending, result: impl FnOnce() -> Option<Value>) -> Ending {
+    /// Adds the id that the JSON of `result` has, if the call is done and its ending has none.
+    pub(crate) fn with_id(
+        &self,
+        ending: Ending,
+        result: impl FnOnce() -> Option<String>,
+    ) -> Ending {
         if !ending.effect().is_done() || ending.external_id().is_some() {
             return ending;
         }
         let (result, path) =
             (result().unwrap_or_default(), self.id_path.as_deref().unwrap_or("id"));
-        match json::member(&result.to_string(), path).map(serde_json::from_str) {
-            Some(Ok(Value::String(id))) => ending.with_id(id),
-            Some(Ok(Value::Number(id))) => ending.with_id(id),
-            _ => ending,
+        let Some(id) = json::member(&result, path) else { return ending };
+        match json::unquoted(id) {
+            Some(text) => ending.with_id(text),
+            None if json::Decimal::parse(id).is_some() => ending.with_id(id),
+            None => ending,
         }
     }
 }

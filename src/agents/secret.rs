@@ -17,11 +17,14 @@ pub(super) struct Secrets {
     /// The ids of those that it may take the place of.
     replaced: Vec<String>,
     checked_at: Arc<Mutex<Option<Instant>>>,
+    /// It is kept with the history, and so cannot be another.
+    pub(super) is_the_historys: bool,
 }
 
 impl Secrets {
     pub(super) fn new(own: Keys) -> Self {
-        Self { own, former: Vec::new(), replaced: Vec::new(), checked_at: Arc::default() }
+        let (former, replaced, checked_at) = Default::default();
+        Self { own, former, replaced, checked_at, is_the_historys: false }
     }
 
     pub(super) fn replace(&mut self, id: String, former: Option<Keys>) {
@@ -30,7 +33,8 @@ impl Secrets {
     }
 
     pub(super) async fn check(&self, history: impl FnOnce() -> Once) -> Result<(), Error> {
-        if lock(&self.checked_at).is_some_and(|at| at.elapsed() < CHECKED_EVERY) {
+        let is_checked = lock(&self.checked_at).is_some_and(|at| at.elapsed() < CHECKED_EVERY);
+        if is_checked || self.is_the_historys {
             return Ok(());
         }
         if let Some(other) = history().other_secret(&self.own.id(), &self.replaced).await? {

@@ -1,5 +1,6 @@
 //! A model's call, from its arguments to what the model is told. Every adapter goes through here.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::sync::OnceLock;
@@ -9,7 +10,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tracing::{Dispatch, Id, Span};
 
-use super::key::{NoKey, compared};
+use super::key::{Compared, NoKey};
 use super::memory::Held;
 use super::reply::{Reply, Wording};
 use super::scope::run_in;
@@ -20,35 +21,34 @@ use crate::record::field_marks::{NOT_MADE, reasons};
 use crate::{Attempts, Detail, Effect, Ending, Error, ErrorKind};
 
 pub(crate) struct Request<'a, T, E> {
-    pub(crate) tool: &'a str,
-    pub(crate) arguments: &'a Value,
-    /// By its framework's word. The layer may know it too.
-    pub(crate) is_read_only: bool,
+    /// What its record says. It is read-only by its framework's word, and the layer may know that too.
+    pub(crate) attempts: Attempts,
+    /// As JSON, with nothing hidden.
+    pub(crate) arguments: Cow<'a, str>,
     pub(crate) is_idempotent: bool,
     /// Whether no reply would reach the caller any more. The call goes on, and a retry gets its result.
     pub(crate) has_given_up: &'a (dyn Fn() -> bool + Sync),
-    /// The part of a result in which its id is.
-    pub(crate) structured: fn(&T) -> Option<Value>,
+    /// The JSON of the part of a result in which its id is.
+    pub(crate) structured: fn(&T) -> Option<String>,
     /// As much of an error as a model may read.
     pub(crate) shown: fn(&E) -> String,
 }
 
-impl<'a, T: Serialize, E: Display> Request<'a, T, E> {
-    pub(crate) fn plain(tool: &'a str, arguments: &'a Value) -> Self {
+impl<T: Serialize, E: Display> Request<'_, T, E> {
+    pub(crate) fn plain(tool: &str, arguments: &Value) -> Self {
         Self {
-            tool,
-            arguments,
-            is_read_only: false,
+            attempts: Attempts::new(tool).arguments(arguments),
+            arguments: arguments.to_string().into(),
             is_idempotent: false,
             has_given_up: &|| false,
-            structured: |value| serde_json::to_value(value).ok(),
+            structured: |value| serde_json::to_string(value).ok(),
             shown: E::to_string,
         }
     }
 }
 
 /// The ending of a tool whose question was refused. It returns as usual, and may have gone ahead.
-pub(super) fn declined() -> Ending {
+pub(crate) fn declined() -> Ending {
     Ending::unknown().with_outcome("input refused")
 }
 
@@ -65,24 +65,26 @@ impl Guard {
         T: Serialize + DeserializeOwned,
         E: Display,
     {
-        let Request { tool, arguments, has_given_up, structured, shown, .. } = request;
-        let is_read_only = request.is_read_only || is_declared_read_only(tool);
-        let (mut rules, scope) = (self.rules(tool), self.scope_here().unwrap_or_default());
+        let Request { attempts, ref arguments, has_given_up, structured, shown, .. } = request;
+        let is_read_only = attempts.read_only || is_declared_read_only(&attempts.tool);
+        let (mut rules, scope) =
+            (self.rules(&attempts.tool), self.scope_here().unwrap_or_default());
         rules.is_repeatable |= request.is_idempotent && !rules.is_at_most_once();
 
-        let attempts = Attempts::new(tool).arguments(arguments).read_only(is_read_only);
-        let mut attempts = attempts.in_place_of(Span::current());
+        let mut attempts = attempts.read_only(is_read_only).in_place_of(Span::current());
         if self.scope.is_some() && !scope.is_empty() {
             attempts = attempts.field("scope", &scope);
         }
+        let mut nulls = 0;
         if !is_read_only {
-            attempts = match self.keyed(&attempts, &scope, arguments, &rules).await {
+            (attempts, nulls) = match self.keyed(&attempts, &scope, arguments, &rules).await {
                 Ok(keyed) => keyed,
                 Err(why) => return Reply::Stopped(refuse(&attempts, why)),
             };
         }
         let key = attempts.idempotency_key.as_deref().unwrap_or_default();
-        let turn = Turn::new(&self.memory, key, &scope, rules.is_at_most_once(), has_given_up);
+        let turn =
+            Turn::new(&self.memory, key, nulls, &scope, rules.is_at_most_once(), has_given_up);
 
         // An adapter sees only whether the tool returned. A tool that says more is believed.
         let own_span = OnceLock::new();
@@ -99,10 +101,9 @@ impl Guard {
         };
         let on_err = |error: &E| refusal().unwrap_or_else(|| on_err(error));
 
-        let settle = rules
-            .settle
-            .as_ref()
-            .map(|(grace, look_up)| (*grace, || look_up(scope.clone(), arguments.clone())));
+        let settle = rules.settle.as_ref().map(|(grace, look_up)| {
+            (*grace, || look_up(scope.clone(), serde_json::from_str(arguments).unwrap_or_default()))
+        });
         let once = (self.once)(&attempts);
         let journal = once.journal().map(ToOwned::to_owned);
         let once = once.with_settle(settle).look_first(!rules.skips_first_look);
@@ -125,27 +126,28 @@ impl Guard {
         self.scope.clone().or_else(|| ask(&Span::current(), Tracker::run_id_at))
     }
 
+    /// With its [nulls](Compared::nulls).
     async fn keyed(
         &self,
         attempts: &Attempts,
         scope: &str,
-        arguments: &Value,
+        arguments: &str,
         rules: &ToolRules,
-    ) -> Result<Attempts, NoKey> {
+    ) -> Result<(Attempts, u64), NoKey> {
         let (own, names, tool) = (&self.secrets.own, &rules.identifying, &attempts.tool);
         if rules.is_repeatable {
-            return Ok(attempts.clone().key(own.unique()));
+            return Ok((attempts.clone().key(own.unique()), 0));
         }
         if scope.is_empty() {
             return Err(NoKey::NoScope);
         }
         let under = |key| attempts.clone().key(key).identified_by(names).with_unsent_key();
-        let compared = compared(arguments, names);
+        let Compared { json: compared, nulls, .. } = Compared::of(arguments, names)?;
         let key = own.of_call(scope, tool, &compared, names)?;
         self.secrets.check(|| (self.once)(attempts)).await.map_err(NoKey::History)?;
 
         // An action that has another key from an earlier release or secret keeps it.
-        let mut forms = Vec::from_iter(self.secrets.former.iter().map(|keys| (keys, &compared)));
+        let mut forms = Vec::from_iter(self.secrets.former.iter().map(|keys| (keys, &*compared)));
         if compared != *arguments {
             forms.extend(self.secrets.former.iter().chain([own]).map(|keys| (keys, arguments)));
         }
@@ -154,14 +156,14 @@ impl Guard {
         let formers = BTreeSet::from_iter(formers.filter(|former| *former != key));
         for former in formers.into_iter().map(under) {
             if (self.once)(&former).is_stopped().await.map_err(NoKey::History)? {
-                return Ok(former);
+                return Ok((former, nulls));
             }
         }
-        Ok(under(key))
+        Ok((under(key), nulls))
     }
 }
 
-/// Records a call that can have no key, and tells the service too, whose fault it may be.
+/// For a call that can have no key, which may be the service's fault.
 fn refuse(attempts: &Attempts, why: NoKey) -> Answer {
     let set_up = |why: &str| {
         Error::new(ErrorKind::Setup, format!("cannot guard a call of {:?}: {why}", attempts.tool))
@@ -171,7 +173,7 @@ fn refuse(attempts: &Attempts, why: NoKey) -> Answer {
         NoKey::NoScope => {
             set_up("it has no scope; use `Guard::with_scope`, or outside an MCP server `run_span!`")
         }
-        NoKey::TooDeep => set_up("its arguments are nested too deeply"),
+        NoKey::Unreadable => set_up("its arguments are nested too deeply, or are no valid text"),
         NoKey::Lacks(name) => {
             let why = format!("it is identified by {name:?}, which is missing or empty");
             answer = Answer::lacking(name);
@@ -179,11 +181,16 @@ fn refuse(attempts: &Attempts, why: NoKey) -> Answer {
         }
         NoKey::History(error) => error,
     };
+    record_unmade(attempts, &error);
+    answer.caused_by(&error)
+}
+
+/// Gives a call that is not made its record, and tells the service.
+pub(crate) fn record_unmade(attempts: &Attempts, why: &Error) {
     let (span, call) = attempts.hold_back(None);
     call.mark(NOT_MADE, reasons::UNCHECKED);
-    call.end_unmade(&span, None, &Ending::not_sent().with_error(&error));
-    report_here(&error);
-    answer
+    call.end_unmade(&span, None, &Ending::not_sent().with_error(why));
+    report_here(why);
 }
 
 fn is_declared_read_only(tool: &str) -> bool {

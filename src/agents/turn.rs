@@ -15,12 +15,13 @@ const WINDOW: Duration = Duration::from_mins(90);
 const TIME_TO_READ: Duration = Duration::from_secs(1);
 
 /// The outcome of a call that went on where its caller cannot see it, as after a lost connection.
-pub(super) const NO_ANSWER: &str = "no answer";
+pub(crate) const NO_ANSWER: &str = "no answer";
 
 /// One caller's request for a call, until it has its reply.
 pub(super) struct Turn<'a> {
     memory: &'a Memory,
     key: &'a str,
+    nulls: u64,
     scope: &'a str,
     is_at_most_once: bool,
     has_given_up: &'a (dyn Fn() -> bool + Sync),
@@ -64,13 +65,17 @@ impl Rule for Turn<'_> {
         // Close, open, close: the first one's late result says nothing of how things are now.
         let is_overtaken =
             own.and_then(|made| made.ended).is_some_and(|ended| ended < acted.min(self.arrived));
+        // Two calls that each clear another field have one key.
+        let may_differ = own.is_some_and(|made| made.nulls != self.nulls);
         let insists = last.since_repeat >= Some(TIME_TO_READ);
 
         let course = match () {
             _ if self.is_at_most_once => Course::AsUsual,
             _ if last.age > Some(WINDOW) => Course::NewRound,
             _ if last.has_no_known_end => Course::AsUsual,
-            _ if so_far.is_unseen && last.is_done && !is_overtaken => Course::AsUsual,
+            _ if so_far.is_unseen && last.is_done && !is_overtaken && !may_differ => {
+                Course::AsUsual
+            }
             _ if !so_far.is_unseen && (has_moved_on || insists) => Course::NewRound,
             // An answer that nobody reads must not let the next retry through.
             _ if has_given_up => Course::AsUsual,
@@ -89,7 +94,8 @@ impl Rule for Turn<'_> {
         let (mut state, now) = self.memory.lock();
         state.scope(self.scope).acted = now;
         if let Some(entry) = state.calls.get_mut(self.key) {
-            entry.last = Some(Made { position, ended: None, told: None, held: None });
+            entry.last =
+                Some(Made { position, nulls: self.nulls, ended: None, told: None, held: None });
         }
     }
 
@@ -115,6 +121,7 @@ impl<'a> Turn<'a> {
     pub(super) fn new(
         memory: &'a Memory,
         key: &'a str,
+        nulls: u64,
         scope: &'a str,
         is_at_most_once: bool,
         has_given_up: &'a (dyn Fn() -> bool + Sync),
@@ -123,7 +130,7 @@ impl<'a> Turn<'a> {
         state.calls.entry(key.to_owned()).or_default().askers += 1;
         state.forget_if_full();
         let so_far = Mutex::new(SoFar { timed_since: arrived, ..SoFar::default() });
-        Self { memory, key, scope, is_at_most_once, has_given_up, arrived, so_far }
+        Self { memory, key, nulls, scope, is_at_most_once, has_given_up, arrived, so_far }
     }
 
     pub(super) fn was_declined(&self) -> bool {

@@ -7,6 +7,7 @@ use jiff::tz::TimeZone;
 use super::args::{Cli, Command, DateOrder, ExportArgs};
 use super::export::dates::Dates;
 use super::input::{Settings, items_in};
+pub use super::proxy::play as play_proxy;
 use super::subcommands::reconcile;
 use crate::Record;
 use crate::verdict::{Export, ExportRow, Ledger, Report, Resolution, Rules, Scale};

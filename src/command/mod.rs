@@ -2,7 +2,7 @@
 //! library.
 //!
 //! Dependencies point one way: `args`, then `input` and `export`, then `answer`, then `render`.
-//! The `subcommands` put them together.
+//! The `subcommands` put them together. The `proxy` uses only `args` and `input`.
 //!
 //! It is a module of the library so that the fuzzer can reach it, and is no part of the API.
 
@@ -11,6 +11,7 @@ mod args;
 mod export;
 pub mod for_fuzzing;
 mod input;
+mod proxy;
 mod render;
 mod searchable;
 mod subcommands;
@@ -30,6 +31,7 @@ pub fn main() -> ExitCode {
     match subcommands::run(args::Cli::parse_from(url::arguments()).command) {
         Ok(Status::Clear) => ExitCode::SUCCESS,
         Ok(Status::NeedsAttention) => ExitCode::from(1),
+        Ok(Status::OfServer(code)) => ExitCode::from(code),
         Err(error) => {
             text::note(&format!("{error:#}"));
             ExitCode::from(2)

@@ -22,6 +22,8 @@ pub(crate) struct Extras {
     pub(crate) identifying: Vec<String>,
     /// They are redacted and cut like any others.
     pub(crate) fields: Vec<(&'static str, String)>,
+    /// The model's and the trace's.
+    pub(crate) ids: Vec<(Slot, String)>,
 }
 
 impl CallHandle<'_> {
@@ -31,6 +33,9 @@ impl CallHandle<'_> {
             let role =
                 if policy.inherits(name) { Role::Inherited(name) } else { Role::Field(name) };
             call.set(role, Value::Text(text), policy);
+        }
+        for (slot, id) in &extras.ids {
+            call.record.slots.set(*slot, id);
         }
         call.marks.get_or_insert_default().identifying.clone_from(&extras.identifying);
         self.tracker.track(call);

@@ -192,6 +192,19 @@ impl Attempts {
         self.extras.as_ref().map_or(&[], |extras| &extras.identifying)
     }
 
+    /// Takes arguments that are JSON already, with their numbers as they are.
+    #[cfg(feature = "cli")]
+    pub(crate) fn with_arguments_json(self, json: String) -> Self {
+        Self { arguments: Some(Ok(json)), ..self }
+    }
+
+    /// Gives the record an id that came with the request: the model's, or a trace's.
+    #[cfg(feature = "cli")]
+    pub(crate) fn with_id(mut self, slot: crate::record::Slot, id: &str) -> Self {
+        self.extras.get_or_insert_default().ids.push((slot, id.to_owned()));
+        self
+    }
+
     /// For a key that the other system never sees, and so cannot be trusted to honour.
     pub(crate) fn with_unsent_key(self) -> Self {
         Self { is_key_sent: false, ..self }

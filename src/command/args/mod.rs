@@ -2,6 +2,7 @@
 
 mod evidence;
 mod export;
+mod proxy;
 mod question;
 mod resolve;
 mod retyped;
@@ -14,6 +15,7 @@ use std::time::Duration;
 use clap::{Args, Parser, Subcommand};
 pub(crate) use evidence::{SealArgs, VerifyArgs};
 pub(crate) use export::{Condition, DateOrder, DecimalMark, ExportArgs};
+pub(crate) use proxy::ProxyArgs;
 pub(crate) use question::{BlockedArgs, Output, Question, RuleArgs, Selection};
 pub(crate) use resolve::{ResolveArgs, SettleArgs, SubjectArgs, is_unlike_one_id};
 pub(crate) use retyped::{RECORDS, Retyped, is_pipe};
@@ -116,6 +118,9 @@ Examples:
   tool-audit watch /var/lib/billing/audit
   tool-audit watch app.log --fail-on duplicated,at_least_once --exec ./page-on-call")]
     Watch(WatchArgs),
+
+    /// Record and guard the tool calls of an MCP server on stdio
+    Proxy(ProxyArgs),
 
     /// Deliver a journal to an OpenTelemetry Collector
     #[command(after_help = "\

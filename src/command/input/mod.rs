@@ -24,6 +24,7 @@ mod skim;
 mod store;
 mod stream;
 mod tail;
+mod tool_settings;
 mod window;
 
 use std::fs::File;
@@ -42,6 +43,7 @@ pub(crate) use json::leaves;
 pub(crate) use settings::Settings;
 pub(crate) use skim::skim;
 pub(crate) use store::{is_store, judge_store, stores_among};
+pub(crate) use tool_settings::{Repeats, WhereId};
 
 use self::directory::{files_in, is_log};
 use self::intake::Intake;

@@ -8,8 +8,10 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
 use serde::Deserialize;
+use wildmatch::WildMatch;
 
 use super::bytes::decoded;
+use super::tool_settings::{self, Table, ToolSettings};
 use crate::command::args::effect_named;
 use crate::command::args::{RuleArgs, duration};
 use crate::live::ResolutionFile;
@@ -31,6 +33,10 @@ pub(crate) struct Settings {
     pub(crate) span_fields: Vec<SpanField>,
     /// Of a database, only the actions with this key are needed.
     pub(crate) only_key: Option<String>,
+    // Only the proxy goes by the rest.
+    pub(crate) tools: Vec<(WildMatch, ToolSettings)>,
+    pub(crate) retention: Option<Duration>,
+    pub(crate) wait_after_timeout: Option<Duration>,
 }
 
 #[derive(Default, Deserialize)]
@@ -45,6 +51,9 @@ struct Toml {
     resolutions: Option<PathBuf>,
     spans: bool,
     span_field: Vec<String>,
+    tools: BTreeMap<String, Table>,
+    retention: Option<String>,
+    wait_after_timeout: Option<String>,
 }
 
 impl Settings {
@@ -64,7 +73,7 @@ impl Settings {
             resolutions: flags.resolutions.clone().or(file.resolutions),
             spans: flags.spans || file.spans,
             span_fields: [flags.span_field.clone(), file.span_fields].concat(),
-            only_key: None,
+            ..file
         })
     }
 
@@ -91,6 +100,9 @@ impl Settings {
             spans: toml.spans,
             span_fields: toml.span_field.iter().map(span_field).collect::<Result<_>>()?,
             only_key: None,
+            tools: tool_settings::read(toml.tools)?,
+            retention: duration(toml.retention, "retention")?,
+            wait_after_timeout: duration(toml.wait_after_timeout, "wait-after-timeout")?,
         })
     }
 

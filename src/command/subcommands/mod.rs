@@ -24,7 +24,9 @@ use anyhow::Result;
 use clap::CommandFactory;
 pub(crate) use status::Status;
 
-use crate::command::args::{Cli, Command};
+use crate::command::args::{Cli, Command, RuleArgs};
+use crate::command::input::Settings;
+use crate::command::proxy;
 use crate::command::render::{self, View};
 
 pub(crate) fn run(command: Command) -> Result<Status> {
@@ -50,6 +52,10 @@ pub(crate) fn run(command: Command) -> Result<Status> {
         Command::Resolve(args) => resolve::run(args),
         Command::Import(args) => import::run(args),
         Command::Watch(args) => watch::run(args),
+        Command::Proxy(args) => {
+            let file = RuleArgs { config: args.config.clone(), ..RuleArgs::default() };
+            proxy::run(&args, Settings::read(&file)?).map(Status::OfServer)
+        }
         Command::Forward(args) => forward::run(&args),
         Command::Seal(args) => seal::run(&args),
         Command::Verify(args) => verify::run(&args),

@@ -3,4 +3,6 @@
 pub(crate) enum Status {
     Clear,
     NeedsAttention,
+    /// The proxy ends as its server did.
+    OfServer(u8),
 }

@@ -14,6 +14,8 @@ pub(crate) const SEALS: &str = "journal.seals";
 pub(crate) const SEALER_STATE: &str = "sealer.state";
 #[cfg(feature = "cli")]
 pub(crate) const SEALER_LOCK: &str = "sealer.lock";
+#[cfg(feature = "cli")]
+pub(crate) const PROXY_SECRET: &str = "proxy.secret";
 
 // Extensions. Before them stands a writer's id, a forwarder's name or, for a draft, a file's name.
 pub(super) const LOCK: &str = "lock";
@@ -26,12 +28,12 @@ pub(super) const FORWARDING: &str = "forwarding";
 pub(super) const SET_ASIDE: &str = "set-aside";
 pub(super) const DRAFT: &str = "draft";
 
-/// Whether a writer, a claim, a forwarder or the sealer makes files of this name.
+/// Whether a writer, a claim, a forwarder, the sealer or a proxy makes files of this name.
 #[cfg(feature = "cli")]
 pub(crate) fn is_in_a_journal(name: &str) -> bool {
     let extensions = [LOCK, STARTING, IN_FLIGHT, CURSOR, FORWARDING, SET_ASIDE, DRAFT];
     SegmentName::parse(name).is_some()
-        || [TALLY, TERM, MEMORY, RESULTS, SEALS, SEALER_STATE].contains(&name)
+        || [TALLY, TERM, MEMORY, RESULTS, SEALS, SEALER_STATE, PROXY_SECRET].contains(&name)
         || name.rsplit_once('.').is_some_and(|(_, extension)| extensions.contains(&extension))
 }
 

@@ -1,0 +1,150 @@
+//! The layer, the journal and the guard, set up as in any other service.
+
+mod came;
+mod known_secrets;
+mod origin;
+mod secret;
+mod store;
+mod tool;
+
+use std::cell::Cell;
+use std::ffi::OsString;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+pub(super) use came::{Came, NoResult};
+pub(super) use origin::Origin;
+use serde_json::value::RawValue;
+pub(super) use tool::{Hints, Revision, ToolCall};
+use tracing::subscriber::DefaultGuard;
+
+use self::known_secrets::KnownSecrets;
+use self::store::Store;
+use self::tool::Tool;
+use super::notes::note;
+use crate::agents::mcp::{Noted, Told, told};
+use crate::agents::{Answer, Request, Status, declined, record_unmade};
+use crate::command::args::ProxyArgs;
+use crate::command::input::Settings;
+use crate::record::REPEATABLE_KEY;
+use crate::{Attempts, Ending, Error, ErrorKind};
+
+const WAIT_AFTER_TIMEOUT: Duration = Duration::from_mins(5);
+
+pub(super) struct Audit {
+    /// Or why there is none.
+    store: Result<Store, Error>,
+    settings: Settings,
+    known_secrets: KnownSecrets,
+    stops_nothing: bool,
+}
+
+impl Audit {
+    /// Calls on this thread are recorded until the second value is dropped.
+    pub(super) fn open(
+        args: &ProxyArgs,
+        command: &[OsString],
+        settings: Settings,
+    ) -> (Self, DefaultGuard) {
+        let (store, subscriber) = Store::open(args, command, &settings);
+        let (known_secrets, stops_nothing) = (KnownSecrets::find(command), args.record_only);
+        match &store {
+            Ok(store) => note(&format!("the journal is {}", store.dir().display())),
+            Err(error) if stops_nothing => note(&format!("{error}; records go here instead")),
+            Err(error) => note(&format!("{error}; only read-only tools will be called")),
+        }
+        (Self { store, settings, known_secrets, stops_nothing }, subscriber)
+    }
+
+    pub(super) fn tool(&self, name: &str, hints: Hints) -> Tool {
+        Tool::new(name, hints, &self.settings)
+    }
+
+    pub(super) fn check_rules(&self, tools: &[&str]) {
+        for (glob, _) in &self.settings.tools {
+            if !tools.iter().any(|tool| glob.matches(tool)) {
+                note(&format!(
+                    "the settings have rules for \"{glob}\", and this server has no such tool"
+                ));
+            }
+        }
+    }
+
+    /// `None` if a cancellation is to be passed on at once.
+    pub(super) fn wait_after_timeout(&self, call: &ToolCall) -> Option<Duration> {
+        let wait = self.settings.wait_after_timeout.unwrap_or(WAIT_AFTER_TIMEOUT);
+        self.is_guarded(call).then_some(wait)
+    }
+
+    /// Gives the call its record, whether or not it is made. `making` is polled only if it is.
+    pub(super) async fn run(
+        &self,
+        call: &ToolCall,
+        has_given_up: &AtomicBool,
+        is_declined: &Cell<bool>,
+        making: impl Future<Output = Came>,
+    ) -> Told<Box<RawValue>, NoResult> {
+        let tool = &call.tool;
+        let hide = |text: &str| self.known_secrets.hide(&tool.redact_text(text));
+        let on_ok = |result: &Box<RawValue>| match came::error_in(result) {
+            Some(error) => Ending::unknown().with_error(hide(&error)),
+            None if tool.is_read_only => Ending::acted(),
+            None if is_declined.get() => declined(),
+            None => tool.with_id(Ending::acted(), result),
+        };
+        let on_err = |none: &NoResult| none.ending.clone().with_error(hide(&none.message));
+
+        let mut attempts = self.attempts(call);
+        if !self.is_guarded(call) {
+            if tool.is_repeatable
+                && let Ok(unique) = secret::random_hex()
+            {
+                attempts = attempts.key(format_args!("{REPEATABLE_KEY}{unique}"));
+            }
+            return Told::AsItCame(attempts.run(making, on_ok, on_err).await);
+        }
+        let guard = match &self.store {
+            Ok(store) => store.guard(call).with_tool(&tool.name, tool.rules.clone()),
+            Err(error) => return Told::Noted(refusal(&attempts, error)),
+        };
+        let request = Request {
+            attempts,
+            arguments: call.arguments.as_str().into(),
+            is_idempotent: false,
+            has_given_up: &|| has_given_up.load(Relaxed),
+            structured: |_| None,
+            shown: NoResult::to_string,
+        };
+        let reply = guard.reply(request, || making, on_ok, on_err).await;
+        told(reply, |result| came::error_in(result).is_some(), tool.hints.has_no_schema)
+    }
+
+    pub(super) fn refuse(&self, call: &ToolCall, why: &str) -> Noted<Box<RawValue>> {
+        refusal(&self.attempts(call), &Error::new(ErrorKind::Setup, why))
+    }
+
+    /// For a call that is refused before more than its tool is known.
+    pub(super) fn record_unread(&self, tool: &str, why: &str) {
+        record_unmade(&Attempts::new(tool), &Error::new(ErrorKind::Setup, why));
+    }
+
+    fn is_guarded(&self, call: &ToolCall) -> bool {
+        !call.tool.is_read_only && !self.stops_nothing
+    }
+
+    fn attempts(&self, call: &ToolCall) -> Attempts {
+        let arguments = self.known_secrets.hide(&call.tool.redact_json(&call.arguments));
+        let mut attempts = Attempts::new(&call.tool.name).with_arguments_json(arguments);
+        if let Some(server) = &call.server {
+            attempts = attempts.field("server", server);
+        }
+        call.origin.put_on(attempts.read_only(call.tool.is_read_only))
+    }
+}
+
+fn refusal(attempts: &Attempts, why: &Error) -> Noted<Box<RawValue>> {
+    record_unmade(attempts, why);
+    let answer = Answer::new(Status::Unchecked).caused_by(why);
+    Noted { answer, result: None, is_error: true, is_structured: false }
+}
