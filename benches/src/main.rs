@@ -10,6 +10,7 @@ mod live;
 #[path = "../../tests/support/postgres.rs"]
 mod postgres;
 mod process;
+mod proxy;
 mod reconcile;
 #[path = "../../tests/support/records.rs"]
 mod records;
@@ -23,7 +24,7 @@ use anyhow::{Result, bail};
 
 type Benchmark = fn() -> Result<()>;
 
-const BENCHMARKS: [(&str, Benchmark); 10] = [
+const BENCHMARKS: [(&str, Benchmark); 11] = [
     ("instructions", instructions::run),
     ("time", time::run),
     ("report", report::run),
@@ -32,6 +33,7 @@ const BENCHMARKS: [(&str, Benchmark); 10] = [
     ("watch", watch::run),
     ("guarded", guarded::run),
     ("blocked", blocked::run),
+    ("proxy", proxy::run),
     ("forward", forward::run),
     ("verify", verify::run),
 ];
@@ -44,6 +46,7 @@ fn main() -> Result<()> {
             time::child(subject, threads.parse()?, calls.parse()?)
         }
         ["--claims", dir] => live::child(dir),
+        ["--mcp-server"] => proxy::server(),
         [] => BENCHMARKS.iter().try_for_each(|(_, run)| run()),
         ref names => names.iter().copied().try_for_each(run),
     }

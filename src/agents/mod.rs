@@ -27,5 +27,5 @@ pub use rules::ToolRules;
 #[cfg(feature = "cli")]
 pub(crate) use {
     steps::{Request, declined, record_unmade},
-    turn::NO_ANSWER,
+    turn::{Caller, NO_ANSWER},
 };

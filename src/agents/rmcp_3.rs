@@ -67,10 +67,8 @@ pub async fn serve_tool<S: MaybeSend + 'static>(
         }
     };
     let arguments = arguments.unwrap_or_default().into();
-    let request = Request {
-        has_given_up: &|| cancelled.is_cancelled(),
-        ..request_for(&name, tool, &arguments)
-    };
+    let request =
+        Request { caller: &|| cancelled.is_cancelled(), ..request_for(&name, tool, &arguments) };
     respond(guard.reply(request, call, returned, Other::ending).await, tool)
 }
 

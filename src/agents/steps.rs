@@ -14,7 +14,7 @@ use super::key::{Compared, NoKey};
 use super::memory::Held;
 use super::reply::{Reply, Wording};
 use super::scope::run_in;
-use super::turn::Turn;
+use super::turn::{Caller, Turn};
 use super::{Answer, Guard, Status, ToolRules};
 use crate::layer::{Tracker, report_here, trackers_in};
 use crate::record::field_marks::{NOT_MADE, reasons};
@@ -26,8 +26,7 @@ pub(crate) struct Request<'a, T, E> {
     /// As JSON, with nothing hidden.
     pub(crate) arguments: Cow<'a, str>,
     pub(crate) is_idempotent: bool,
-    /// Whether no reply would reach the caller any more. The call goes on, and a retry gets its result.
-    pub(crate) has_given_up: &'a (dyn Fn() -> bool + Sync),
+    pub(crate) caller: &'a dyn Caller,
     /// The JSON of the part of a result in which its id is.
     pub(crate) structured: fn(&T) -> Option<String>,
     /// As much of an error as a model may read.
@@ -40,7 +39,7 @@ impl<T: Serialize, E: Display> Request<'_, T, E> {
             attempts: Attempts::new(tool).arguments(arguments),
             arguments: arguments.to_string().into(),
             is_idempotent: false,
-            has_given_up: &|| false,
+            caller: &|| false,
             structured: |value| serde_json::to_string(value).ok(),
             shown: E::to_string,
         }
@@ -65,7 +64,7 @@ impl Guard {
         T: Serialize + DeserializeOwned,
         E: Display,
     {
-        let Request { attempts, ref arguments, has_given_up, structured, shown, .. } = request;
+        let Request { attempts, ref arguments, caller, structured, shown, .. } = request;
         let is_read_only = attempts.read_only || is_declared_read_only(&attempts.tool);
         let (mut rules, scope) =
             (self.rules(&attempts.tool), self.scope_here().unwrap_or_default());
@@ -83,8 +82,7 @@ impl Guard {
             };
         }
         let key = attempts.idempotency_key.as_deref().unwrap_or_default();
-        let turn =
-            Turn::new(&self.memory, key, nulls, &scope, rules.is_at_most_once(), has_given_up);
+        let turn = Turn::new(&self.memory, key, nulls, &scope, rules.is_at_most_once(), caller);
 
         // An adapter sees only whether the tool returned. A tool that says more is believed.
         let own_span = OnceLock::new();

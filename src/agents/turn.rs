@@ -17,6 +17,22 @@ const TIME_TO_READ: Duration = Duration::from_secs(1);
 /// The outcome of a call that went on where its caller cannot see it, as after a lost connection.
 pub(crate) const NO_ANSWER: &str = "no answer";
 
+/// Whoever asks for a call.
+pub(crate) trait Caller: Sync {
+    /// Whether no reply would reach it any more. The call goes on, and a retry gets its result.
+    fn has_given_up(&self) -> bool;
+
+    /// Told whenever its call has to wait for an earlier one.
+    fn has_to_wait(&self) {}
+}
+
+/// One that says only whether it has given up.
+impl<F: Fn() -> bool + Sync> Caller for F {
+    fn has_given_up(&self) -> bool {
+        self()
+    }
+}
+
 /// One caller's request for a call, until it has its reply.
 pub(super) struct Turn<'a> {
     memory: &'a Memory,
@@ -24,7 +40,7 @@ pub(super) struct Turn<'a> {
     nulls: u64,
     scope: &'a str,
     is_at_most_once: bool,
-    has_given_up: &'a (dyn Fn() -> bool + Sync),
+    caller: &'a dyn Caller,
     arrived: Tick,
     so_far: Mutex<SoFar>,
 }
@@ -45,7 +61,7 @@ pub(super) struct SoFar {
 
 impl Rule for Turn<'_> {
     fn course(&self, last: &LastCall) -> Course {
-        let has_given_up = (self.has_given_up)();
+        let has_given_up = self.caller.has_given_up();
         let mut so_far = lock(&self.so_far);
         let (mut state, _) = self.memory.lock();
         let acted = state.scopes.get(self.scope).map_or(0, |scope| scope.acted);
@@ -55,6 +71,7 @@ impl Rule for Turn<'_> {
         // The store has a call's ending a moment before its result is held.
         if last.is_under_way || own.is_some_and(|made| made.ended.is_none()) {
             so_far.has_waited = true;
+            self.caller.has_to_wait();
             return Course::Wait;
         }
         so_far.is_unseen = so_far.has_waited
@@ -124,13 +141,13 @@ impl<'a> Turn<'a> {
         nulls: u64,
         scope: &'a str,
         is_at_most_once: bool,
-        has_given_up: &'a (dyn Fn() -> bool + Sync),
+        caller: &'a dyn Caller,
     ) -> Self {
         let (mut state, arrived) = memory.lock();
         state.calls.entry(key.to_owned()).or_default().askers += 1;
         state.forget_if_full();
         let so_far = Mutex::new(SoFar { timed_since: arrived, ..SoFar::default() });
-        Self { memory, key, nulls, scope, is_at_most_once, has_given_up, arrived, so_far }
+        Self { memory, key, nulls, scope, is_at_most_once, caller, arrived, so_far }
     }
 
     pub(super) fn was_declined(&self) -> bool {
@@ -139,7 +156,7 @@ impl<'a> Turn<'a> {
 
     /// Ends it with a reply. `result` is asked for only if another caller will need it.
     pub(super) fn end(self, result: impl FnOnce() -> Option<Held>) -> SoFar {
-        let (so_far, has_given_up) = (lock(&self.so_far).clone(), (self.has_given_up)());
+        let (so_far, has_given_up) = (lock(&self.so_far).clone(), self.caller.has_given_up());
         let (mut state, mut now) = self.memory.lock();
         let has_company = state.calls.get(self.key).is_some_and(|entry| entry.askers > 1);
         let mut held = None;

@@ -30,7 +30,7 @@ pub(crate) fn stand_in(before: &str, secret: &str) -> &'static str {
     let is_short = value.len() < SHORTEST_CREDENTIAL
         && !(secret.starts_with(['{', '[']) || value == REDACTED || is_placeholder(value))
         && ends_in(&name_at_end(before), &EVERYDAY);
-    if is_short { SHORT } else { REDACTED }
+    if is_short || value == SHORT { SHORT } else { REDACTED }
 }
 
 /// Whether `text` has a redacted value that is not known to be a credential.

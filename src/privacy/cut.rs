@@ -28,6 +28,12 @@ pub(crate) fn encode_within(record: &mut Record, line: &mut String, limit: usize
     }
 }
 
+/// Redacted JSON with its longest values cut, if it is longer than `limit`.
+#[cfg(feature = "cli")]
+pub(crate) fn cut_to(json: String, limit: usize) -> String {
+    shrink(&json, limit, 0).unwrap_or(json)
+}
+
 pub(crate) fn sha256_hex(text: &str) -> String {
     hex::encode(Sha256::digest(text))
 }

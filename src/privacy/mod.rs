@@ -15,6 +15,8 @@ mod tokens;
 
 pub(crate) use compare::{as_redacted_now, differ_only_in_redaction, is_newly_secret};
 pub(crate) use credentials::{may_hide_a_difference, stand_in};
+#[cfg(feature = "cli")]
+pub(crate) use cut::cut_to;
 pub(crate) use cut::{DEFAULT_LINE_BYTES, SHORTEST_CUT, encode_within, sha256_hex};
 pub(crate) use names::Secrets;
 pub use pseudonyms::Pseudonyms;

@@ -3,6 +3,8 @@
 
 mod bad_input;
 mod blocked;
+#[path = "../support/console.rs"]
+mod console;
 mod coverage;
 mod exports;
 mod inputs;

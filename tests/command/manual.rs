@@ -3,67 +3,17 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use tempfile::TempDir;
 
+use crate::console::{blocks, check_console};
 use crate::support::*;
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
+const TOOL_AUDIT: &str = env!("CARGO_BIN_EXE_tool-audit");
 
 fn read(path: impl AsRef<Path>) -> String {
     fs::read_to_string(Path::new(ROOT).join(path)).unwrap()
-}
-
-/// A fenced block, and the prose that leads up to it.
-struct Block<'a> {
-    prose: &'a str,
-    language: &'a str,
-    text: &'a str,
-}
-
-fn blocks(page: &str) -> Vec<Block<'_>> {
-    let parts: Vec<_> = page.split("```").collect();
-    let blocks = parts.chunks_exact(2).map(|pair| {
-        let (language, text) = pair[1].split_once('\n').unwrap();
-        Block { prose: pair[0], language, text }
-    });
-    blocks.collect()
-}
-
-/// Times, durations and the bars drawn from them differ from run to run.
-fn words(text: &str) -> Vec<String> {
-    let mut words: Vec<_> = text.split_whitespace().collect();
-    words.retain(|word| {
-        !word.contains(['█', '·']) && !word.trim_end_matches([',', ':']).ends_with('Z')
-    });
-    let is_duration = |at: usize| words.get(at + 1) == Some(&"ms");
-    (0..words.len()).filter(|&at| !is_duration(at)).map(|at| words[at].to_owned()).collect()
-}
-
-/// What the script prints on both streams, with `tool-audit` on the path.
-fn shell(folder: &Path, script: &str) -> String {
-    let bin = Path::new(env!("CARGO_BIN_EXE_tool-audit")).parent().unwrap();
-    let output = Command::new("sh")
-        .args(["-c", &format!("exec 2>&1\n{script}")])
-        .current_dir(folder)
-        .env_clear()
-        .env("PATH", format!("{}:{}", bin.display(), std::env::var("PATH").unwrap()))
-        .output()
-        .unwrap();
-    String::from_utf8(output.stdout).unwrap()
-}
-
-fn check_console(folder: &Path, prelude: &str, console: &str) {
-    let (mut script, mut expected) = (String::new(), String::new());
-    for line in console.lines() {
-        match line.strip_prefix("$ ").or_else(|| script.ends_with("\\\n").then_some(line)) {
-            Some(command) => script.extend([command, "\n"]),
-            None => expected.extend([line, "\n"]),
-        }
-    }
-    let printed = shell(folder, &format!("{prelude}\n{script}"));
-    assert_eq!(words(&printed), words(&expected), "{script}\n{printed}");
 }
 
 /// Checks a page on the files of the example `incident`, and gives the folder as it left it.
@@ -74,7 +24,9 @@ fn check_on_the_incident(page: &str, at_least: usize) -> TempDir {
     let mut consoles = blocks(&page);
     consoles.retain(|block| block.language == "console");
     assert!(consoles.len() >= at_least);
-    consoles.iter().for_each(|block| check_console(folder.path(), "", block.text));
+    consoles
+        .iter()
+        .for_each(|block| check_console(TOOL_AUDIT.as_ref(), folder.path(), "", block.text));
     folder
 }
 
@@ -119,7 +71,7 @@ fn the_tutorial_s_programs_and_commands_print_what_it_shows() {
                 programs.push(name);
             }
             "console" => {
-                check_console(folder.path(), &cargo, block.text);
+                check_console(TOOL_AUDIT.as_ref(), folder.path(), &cargo, block.text);
                 consoles += 1;
             }
             other => panic!("a block of {other} would go untested"),

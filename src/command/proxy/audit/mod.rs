@@ -9,8 +9,6 @@ mod tool;
 
 use std::cell::Cell;
 use std::ffi::OsString;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 pub(super) use came::{Came, NoResult};
@@ -24,9 +22,10 @@ use self::store::Store;
 use self::tool::Tool;
 use super::notes::note;
 use crate::agents::mcp::{Noted, Told, told};
-use crate::agents::{Answer, Request, Status, declined, record_unmade};
+use crate::agents::{Answer, Caller, Request, Status, declined, record_unmade};
 use crate::command::args::ProxyArgs;
 use crate::command::input::Settings;
+use crate::privacy::{DEFAULT_LINE_BYTES, cut_to};
 use crate::record::REPEATABLE_KEY;
 use crate::{Attempts, Ending, Error, ErrorKind};
 
@@ -81,12 +80,12 @@ impl Audit {
     pub(super) async fn run(
         &self,
         call: &ToolCall,
-        has_given_up: &AtomicBool,
+        caller: &dyn Caller,
         is_declined: &Cell<bool>,
         making: impl Future<Output = Came>,
     ) -> Told<Box<RawValue>, NoResult> {
         let tool = &call.tool;
-        let hide = |text: &str| self.known_secrets.hide(&tool.redact_text(text));
+        let hide = |text: &str| self.known_secrets.hide(&tool.secrets.redact_text(text));
         let on_ok = |result: &Box<RawValue>| match came::error_in(result) {
             Some(error) => Ending::unknown().with_error(hide(&error)),
             None if tool.is_read_only => Ending::acted(),
@@ -112,7 +111,7 @@ impl Audit {
             attempts,
             arguments: call.arguments.as_str().into(),
             is_idempotent: false,
-            has_given_up: &|| has_given_up.load(Relaxed),
+            caller,
             structured: |_| None,
             shown: NoResult::to_string,
         };
@@ -134,7 +133,10 @@ impl Audit {
     }
 
     fn attempts(&self, call: &ToolCall) -> Attempts {
-        let arguments = self.known_secrets.hide(&call.tool.redact_json(&call.arguments));
+        let mut arguments = String::new();
+        call.tool.secrets.write_json_or_string(&mut arguments, &call.arguments);
+        // The layer would cut them again at each step of the call, which takes seconds for a file.
+        let arguments = cut_to(self.known_secrets.hide(&arguments), DEFAULT_LINE_BYTES);
         let mut attempts = Attempts::new(&call.tool.name).with_arguments_json(arguments);
         if let Some(server) = &call.server {
             attempts = attempts.field("server", server);

@@ -1,7 +1,5 @@
 //! A call as it was asked for, and what the server's hints and the user's settings say of its tool.
 
-use std::borrow::Cow;
-
 use regex_lite::Regex;
 use serde_json::value::RawValue;
 use wildmatch::WildMatch;
@@ -50,8 +48,8 @@ pub(crate) struct Tool {
     pub(super) is_repeatable: bool,
     pub(super) rules: ToolRules,
     id_pattern: Option<Regex>,
-    /// If the settings add names to the layer's.
-    secrets: Option<Secrets>,
+    /// The layer's, and those that the settings add.
+    pub(super) secrets: Secrets,
 }
 
 impl ToolCall {
@@ -72,11 +70,11 @@ impl Tool {
             _ if hints.is_idempotent => &Repeats::Repeatable,
             _ => &Repeats::Usual,
         };
-        let (mut id, mut secrets) = (None, None::<Secrets>);
+        let (mut id, mut secrets) = (None, Secrets::default());
         for (_, own) in settings.tools.iter().filter(|(glob, _)| glob.matches(name)) {
             repeats = own.repeats.as_ref().unwrap_or(repeats);
             id = own.id.as_ref().or(id);
-            own.redact.iter().for_each(|name| secrets.get_or_insert_default().add(name));
+            own.redact.iter().for_each(|name| secrets.add(name));
         }
         let rules = match repeats {
             Repeats::ReadOnly | Repeats::Usual => ToolRules::new(),
@@ -112,16 +110,5 @@ impl Tool {
         let ending =
             self.rules.with_id(ending, || result.json("structuredContent").map(String::from));
         self.rules.with_id(ending, || Some(text_in(&result)))
-    }
-
-    pub(super) fn redact_text<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        self.secrets.as_ref().map_or(text.into(), |secrets| secrets.redact_text(text))
-    }
-
-    pub(super) fn redact_json<'a>(&self, json: &'a str) -> Cow<'a, str> {
-        let Some(secrets) = &self.secrets else { return json.into() };
-        let mut redacted = String::new();
-        secrets.write_json_or_string(&mut redacted, json);
-        redacted.into()
     }
 }

@@ -10,6 +10,7 @@ use tokio::sync::Notify;
 use tokio::time::{Instant, sleep_until};
 
 use super::asker::Outgoing;
+use crate::agents::Caller;
 use crate::command::proxy::audit::{Came, NoResult, ToolCall};
 use crate::command::proxy::wire::Id;
 
@@ -22,7 +23,7 @@ pub(super) struct Call {
     /// The ids of the server's questions to a person that were asked while it ran.
     pub(super) questions: RefCell<Vec<Id>>,
     pub(super) is_declined: Cell<bool>,
-    pub(super) has_given_up: AtomicBool,
+    pub(super) host: Host,
     /// The host's cancellation, while the server is given time to answer.
     pub(super) cancellation: Cell<Option<Vec<u8>>>,
     /// With the message that showed it, which waits until the call has its record.
@@ -30,6 +31,23 @@ pub(super) struct Call {
     /// When and how it ends if nothing more is heard.
     limit: RefCell<Option<(Instant, NoResult)>>,
     changed: Notify,
+}
+
+/// The caller, as the guard sees it.
+#[derive(Default)]
+pub(super) struct Host {
+    pub(super) has_given_up: AtomicBool,
+    pub(super) has_to_wait: Notify,
+}
+
+impl Caller for Host {
+    fn has_given_up(&self) -> bool {
+        self.has_given_up.load(Relaxed)
+    }
+
+    fn has_to_wait(&self) {
+        self.has_to_wait.notify_one();
+    }
 }
 
 #[derive(Clone, PartialEq)]
@@ -47,7 +65,7 @@ pub(super) enum Stage {
 
 impl Call {
     pub(super) fn new(asked: ToolCall) -> Self {
-        let (id, progress_token, questions, is_declined, has_given_up) = Default::default();
+        let (id, progress_token, questions, is_declined, host) = Default::default();
         let (cancellation, end, limit, changed) = Default::default();
         let stage = RefCell::new(Stage::Unsent);
         Self {
@@ -57,7 +75,7 @@ impl Call {
             progress_token,
             questions,
             is_declined,
-            has_given_up,
+            host,
             cancellation,
             end,
             limit,
@@ -74,7 +92,7 @@ impl Call {
     }
 
     pub(super) fn has_given_up(&self) -> bool {
-        self.has_given_up.load(Relaxed)
+        self.host.has_given_up()
     }
 
     /// It ends as `otherwise` unless it goes on within `limit`.

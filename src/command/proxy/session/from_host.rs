@@ -132,7 +132,7 @@ impl Session {
         };
         let cancellation = message.with_id(id, request.stand_in.as_deref());
         let Topic::Call(call) = &request.topic else { return place.fill(cancellation) };
-        call.has_given_up.store(true, Relaxed);
+        call.host.has_given_up.store(true, Relaxed);
         if call.is_at(&Stage::Unsent) {
             return;
         }

@@ -1,5 +1,7 @@
 //! Takes a call through the guard, and gives the host what comes of it.
 
+use std::cell::Cell;
+use std::future::pending;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -53,11 +55,13 @@ impl Session {
 
     async fn guard(&self, call: &Rc<Call>, request: Vec<u8>, place: Place) {
         let (mut outgoing, mut is_sent) = (None, false);
+        let last = || Place::Last(self.to_server.clone());
+        let place = Cell::new(place);
         let making = async {
             if call.has_given_up() || self.to_server.is_closed() {
                 return Err(NoResult::not_sent());
             }
-            place.fill(request);
+            place.replace(last()).fill(request);
             is_sent = true;
             if call.id.borrow().is_none() {
                 return Err(NoResult::no_answer("it was sent as a notification"));
@@ -67,7 +71,16 @@ impl Session {
             (came, outgoing) = call.until_it_ends().await;
             came
         };
-        let told = self.audit.run(&call.asked, &call.has_given_up, &call.is_declined, making).await;
+        let steps_aside = async {
+            call.host.has_to_wait.notified().await;
+            place.set(last());
+            pending().await
+        };
+        let told = tokio::select! {
+            told = self.audit.run(&call.asked, &call.host, &call.is_declined, making) => told,
+            never = steps_aside => never,
+        };
+        drop(place);
         call.stage.replace(Stage::Ended);
 
         if let Some(cancellation) = call.cancellation.take() {

@@ -37,7 +37,7 @@ impl Batch {
         Place::InBatch(Rc::clone(self), at)
     }
 
-    /// A call may be waiting for another of the same batch. Such a one is left out, and may follow alone.
+    /// Sends it at the latest when it would lose its place. A member that is late follows alone.
     pub(crate) fn send_soon(self: &Rc<Self>) {
         let batch = Rc::downgrade(self);
         tokio::task::spawn_local(async move {

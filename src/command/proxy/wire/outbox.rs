@@ -12,8 +12,8 @@ use tokio::time::{Instant, timeout_at};
 
 use super::Batch;
 
-/// A call that waits for an earlier one may wait long, and then loses its place.
-pub(super) const PLACE_KEPT_FOR: Duration = Duration::from_millis(250);
+/// So that reads go on if the disk hangs.
+pub(super) const PLACE_KEPT_FOR: Duration = Duration::from_secs(3);
 const ROOM_BYTES: usize = 1 << 20;
 /// About what a line takes in the queue, besides itself.
 const OVERHEAD_BYTES: usize = 128;

@@ -4,9 +4,12 @@ mod agents;
 mod browser;
 mod clickhouse;
 mod collector;
+#[path = "../../../support/console.rs"]
+mod console;
 mod outages;
 #[path = "../../../support/postgres.rs"]
 mod postgres;
+mod proxy;
 mod routes;
 mod schema;
 mod seals;
