@@ -63,6 +63,11 @@ pub(super) trait Store: Send + Sync {
 
     fn read(&self, name: &ActionName) -> Pending<Snapshot>;
 
+    /// Stands for an action of which it holds nothing, if [`open`](Self::open) can check that by itself.
+    fn blank(&self, _: &ActionName) -> Option<Snapshot> {
+        None
+    }
+
     /// At least the actions that are in doubt or blocked.
     fn read_unsettled(&self, rules: &Arc<Rules>) -> Pending<Vec<Snapshot>>;
 

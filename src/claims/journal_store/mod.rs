@@ -28,7 +28,7 @@ use crate::journal::{Reader, recovery, results};
 use crate::layer::Tracker;
 use crate::resolution_file::ResolutionFile;
 use crate::span::HeldCall;
-use crate::verdict::case::ActionName;
+use crate::verdict::case::{ActionName, Case};
 use crate::verdict::{Decision, Resolution, Rules};
 use crate::{Error, ErrorKind, Journal, Record};
 
@@ -40,6 +40,9 @@ pub(super) struct JournalStore {
     locking: Worker,
     syncing: Worker,
 }
+
+/// The version of an action that was not read.
+struct Blank;
 
 /// The work itself, which blocks.
 #[derive(Clone)]
@@ -77,6 +80,11 @@ impl Store for JournalStore {
     fn read(&self, name: &ActionName) -> Pending<Snapshot> {
         let (files, name) = (self.files.clone(), name.clone());
         self.reading.run(Some(PATIENCE), move || files.snapshot(&name))
+    }
+
+    fn blank(&self, name: &ActionName) -> Option<Snapshot> {
+        let (name, case, version) = (name.clone(), Case::default(), Arc::new(Blank));
+        Some(Snapshot { name, case, quiet_since: None, result: None, version })
     }
 
     fn read_unsettled(&self, rules: &Arc<Rules>) -> Pending<Vec<Snapshot>> {
@@ -157,7 +165,11 @@ impl Files {
     ) -> Result<bool, Error> {
         let _one_at_a_time = liveness::lock_claims(self.dir())?;
         let now = self.snapshot(&seen.name)?;
-        if now.version.downcast_ref::<u64>() != seen.version.downcast_ref() {
+        let is_unchanged = match seen.version.is::<Blank>() {
+            true => now.case.is_empty(),
+            false => now.version.downcast_ref::<u64>() == seen.version.downcast_ref(),
+        };
+        if !is_unchanged {
             return Ok(false);
         }
         add().map(|()| true)

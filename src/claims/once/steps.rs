@@ -146,9 +146,15 @@ where
         let (asked, asked_at) = (Instant::now(), self.judge.now());
         store.serve(layer, &self.judge.rules);
         let mut unknown_ids = BTreeSet::new();
+        // Nearly all of a model's calls are new, and step 4 finds out if one is not.
+        let is_likely_new = rule.is_some() && self.look_up.is_none();
+        let mut blank = store.blank(&question.name).filter(|_| is_likely_new);
         loop {
             // Steps 1 and 2.
-            let seen = store.read(&question.name).await?;
+            let seen = match blank.take() {
+                Some(blank) => blank,
+                None => store.read(&question.name).await?,
+            };
             let earlier = self.judge.earlier(&seen, &question)?;
             let place = match &earlier {
                 None => Place::first_in(1),

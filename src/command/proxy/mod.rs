@@ -46,7 +46,7 @@ pub(super) fn run(args: &ProxyArgs, settings: Settings) -> Result<u8> {
     let server = Server::start(&command);
     let (audit, _subscriber) = Audit::open(args, &command, settings);
     let (to_host, host_writer) = Outbox::new();
-    let host_writer = runtime.spawn(host_writer.write_to(tokio::io::stdout()));
+    let host_writer = runtime.spawn(host_writer.write_to(wire::stdout()));
 
     let tasks = LocalSet::new();
     let status = tasks.block_on(&runtime, serve(&command, server, audit, &to_host, &mut signals));
@@ -62,7 +62,7 @@ pub(super) fn run(args: &ProxyArgs, settings: Settings) -> Result<u8> {
     });
     notes::flush();
     drop(entered);
-    // A read of standard input cannot be cancelled.
+    // A read of a terminal cannot be cancelled.
     runtime.shutdown_background();
     Ok(status)
 }
@@ -76,7 +76,7 @@ async fn serve(
 ) -> u8 {
     let (to_server, server_writer) = Outbox::new();
     let session = Session::new(audit, to_host.clone(), to_server);
-    let host = spawn_local(Rc::clone(&session).listen_to_host(tokio::io::stdin()));
+    let host = spawn_local(Rc::clone(&session).listen_to_host(wire::stdin()));
     // Its arguments may hold secrets.
     let name = shell_word(&command[0].to_string_lossy());
     let (why, status) = match server {

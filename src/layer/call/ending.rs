@@ -81,9 +81,8 @@ impl Call {
         let unfinished = unfinished.filter(|how| record.mark_unfinished(how));
         record.encode(line);
         if is_rewritten || self.marks.is_some() || line.len() >= policy.max_line_bytes {
-            let digest = digest.or_else(|| marks.digest_of_arguments(record, policy));
             let late = Late { unfinished, digest, is_rewritten };
-            marks.fit(record, line, late, policy.max_line_bytes);
+            marks.fit(record, line, late, policy);
         }
     }
 

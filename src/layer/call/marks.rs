@@ -39,16 +39,24 @@ impl Marks {
 
     /// Cuts the record so that it stays under `limit` with its marks, and encodes it.
     #[cold]
-    pub(super) fn fit(&self, record: &mut Record, line: &mut String, late: Late<'_>, limit: usize) {
+    pub(super) fn fit(
+        &self,
+        record: &mut Record,
+        line: &mut String,
+        late: Late<'_>,
+        policy: &Policy,
+    ) {
         let room = self.named.iter().map(|(name, text)| Record::room_for_mark(name, text));
         let room = room.sum::<usize>() + late.unfinished.map_or(0, |_| UNFINISHED_BYTES);
-        let (limit, whole) = (limit.saturating_sub(room), record.clone());
+        let (limit, whole) = (policy.max_line_bytes.saturating_sub(room), record.clone());
         privacy::encode_within(record, line, limit);
         let is_cut = record.arguments() != whole.arguments();
         let needs_digest = late.is_rewritten
             || !self.identifying.is_empty()
             || (is_cut && record.idempotency_key().is_some());
-        if let Some(digest) = late.digest.filter(|_| needs_digest) {
+        if needs_digest
+            && let Some(digest) = late.digest.or_else(|| self.digest_of_arguments(&whole, policy))
+        {
             *record = whole;
             let room = Record::room_for_mark(ARGUMENTS_DIGEST, &digest);
             privacy::encode_within(record, line, limit.saturating_sub(room));

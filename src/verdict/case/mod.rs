@@ -23,6 +23,10 @@ pub(crate) struct Case {
 }
 
 impl Case {
+    pub(crate) fn is_empty(&self) -> bool {
+        self.records.is_empty() && self.resolutions.is_empty() && self.damage.is_empty()
+    }
+
     /// Holes between a few records' ids mean nothing, so the report has no gaps.
     pub(crate) fn judge(&self, rules: &Rules) -> Report {
         self.ledger(rules).judge().with_gaps(Vec::new())

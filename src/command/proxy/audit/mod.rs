@@ -115,7 +115,8 @@ impl Audit {
             structured: |_| None,
             shown: NoResult::to_string,
         };
-        let reply = guard.reply(request, || making, on_ok, on_err).await;
+        // Boxed, since it is large, and would be copied about with each read too.
+        let reply = Box::pin(guard.reply(request, || making, on_ok, on_err)).await;
         told(reply, |result| came::error_in(result).is_some(), tool.hints.has_no_schema)
     }
 

@@ -104,13 +104,15 @@ impl Place {
 }
 
 impl Writer {
+    /// `output` has to pass on each whole line by itself, as a pipe and standard output do.
     pub(crate) async fn write_to(mut self, mut output: impl AsyncWrite + Unpin) {
         while let Some(Queued::Line(line, kept_until)) = self.queue.recv().await {
             let Ok(Ok(line)) = timeout_at(kept_until, line).await else { continue };
-            if output.write_all(&line).await.is_err() || output.flush().await.is_err() {
+            if output.write_all(&line).await.is_err() {
                 return;
             }
             self.waiting_bytes.send_modify(|waiting| *waiting -= line.len() + OVERHEAD_BYTES);
         }
+        _ = output.flush().await;
     }
 }
