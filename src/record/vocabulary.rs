@@ -97,7 +97,7 @@ pub(super) fn default_effect(outcome: &str) -> Option<Effect> {
         // Known to settle nothing, so that no reader suggests mapping them.
         b"error" | b"failed" | b"timeout" | b"timedout" | b"cancelled" | b"unknown"
         | b"alreadyinprogress" | b"panicked" | b"unreported" | b"interrupted"
-        | b"overranitslease" => Effect::Unknown,
+        | b"overranitslease" | b"noanswer" | b"inputrefused" => Effect::Unknown,
         _ => return None,
     })
 }

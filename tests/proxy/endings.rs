@@ -137,6 +137,7 @@ fn a_task_that_is_lost_or_never_seen_to_end_needs_a_person() {
     for mut proxy in [lost, with_a_task_of_2025()] {
         proxy.close();
         assert_eq!(ending(&proxy), json!(["no answer", "unknown", null]));
+        assert_eq!(proxy.folder.json("report audit")["summary"]["unmapped_outcomes"], json!({}));
         proxy.kill().start("").insist(hi()).stopped_as("unknown");
     }
 }

@@ -89,7 +89,7 @@ fn a_character_may_be_split_between_reads() {
 
 #[test]
 fn a_message_of_50_mb_passes() {
-    let (mut proxy, long) = (Proxy::new(), "x".repeat(50_000_000));
+    let (mut proxy, long) = (Proxy::new(), "0".repeat(50_000_000));
     let call = format!(
         r#"{{"id":5,"method":"tools/call","params":{{"name":"send","arguments":{{"text":"{long}"}}}}}}"#
     );

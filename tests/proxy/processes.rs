@@ -33,7 +33,7 @@ fn signal(proxy: &Running, signal: libc::c_int) {
 /// Each of its processes has the pipe that is given, so that ends when the last of them does.
 fn stubborn_server(folder: &Folder) -> (Running, File) {
     crate::support::succeed(Command::new("mkfifo").arg(folder.join("alive")));
-    let script = "exec 3> alive; trap '' TERM; read call; sh -c 'echo >&3; sleep 300; true'; true";
+    let script = "exec 3> alive; trap '' TERM; echo null; read call; sh -c 'echo >&3; sleep 300; true'; true";
     let mut proxy = start(folder, script);
     let mut alive = File::open(folder.join("alive")).unwrap();
     say(&mut proxy, request(1, "tools/call", hi()));
@@ -60,7 +60,7 @@ fn when_the_host_ends_the_session_no_process_is_left_and_open_calls_get_their_re
         assert_eq!(exit_status(&mut proxy), by.map_or(0, |_| 128 + libc::SIGKILL));
         assert_no_process_is_left(alive);
         assert_eq!(folder.outcomes(), ["no answer"]);
-        assert!(json_lines(&all_of(proxy.0.stdout.take()))[0]["error"].is_object());
+        assert!(json_lines(&all_of(proxy.0.stdout.take()))[1]["error"].is_object());
     }
 }
 
@@ -87,9 +87,9 @@ fn a_server_under_a_shell_is_given_sigterm_first() {
 }
 
 #[test]
-fn a_call_that_comes_just_before_the_end_of_the_input_is_made_and_answered() {
+fn a_call_just_before_the_end_of_the_input_is_answered_even_by_a_server_that_is_slow_to_start() {
     let (folder, answer) = (Folder::new(), response(1, made("a")));
-    let mut proxy = start(&folder, &format!("read call; cat; sleep 0.3; echo '{answer}'; exit 4"));
+    let mut proxy = start(&folder, &format!("sleep 6; read call; cat; echo '{answer}'; exit 4"));
     say(&mut proxy, request(1, "tools/call", hi()));
     proxy.0.stdin = None;
     assert_eq!(exit_status(&mut proxy), 4);

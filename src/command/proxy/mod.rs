@@ -33,6 +33,8 @@ use super::text::shell_word;
 /// How long a server has to end once the host has gone, and how long if it has requests to answer.
 const TO_END: Duration = Duration::from_secs(2);
 const TO_FINISH: Duration = Duration::from_secs(5);
+/// And before that, if it has yet to say a word. `npx` or `uvx` may still be fetching it.
+const TO_START: Duration = Duration::from_secs(30);
 /// For each later step. The official clients kill us two seconds after their SIGTERM.
 const MOMENT: Duration = Duration::from_secs(1);
 
@@ -130,18 +132,8 @@ async fn until_either_ends(
         () = session.to_host.closed() => true,
     };
     if !signals.has_come() {
-        let limit = match is_by_host {
-            true if session.has_open_requests() => TO_FINISH,
-            true => TO_END,
-            false => MOMENT,
-        };
-        let ends_by_itself = async {
-            until(limit, || !is_by_host || !session.has_unsent_calls()).await;
-            session.to_server.close();
-            server.wait().await
-        };
         tokio::select! {
-            _ = tokio::time::timeout(limit, ends_by_itself) => {}
+            () = let_it_end(session, server, is_by_host) => {}
             () = signals.next() => {}
         }
     }
@@ -156,6 +148,18 @@ async fn until_either_ends(
         None if !signals.has_come() => Ended::Host(0),
         _ => Ended::Host(server::code(status)),
     }
+}
+
+async fn let_it_end(session: &Session, server: &mut Server, has_host_gone: bool) {
+    let mut limit = MOMENT;
+    if has_host_gone {
+        until(TO_END, || !session.has_unsent_calls()).await;
+        session.to_server.close();
+        let is_starting = || session.has_open_requests() && !session.has_heard_the_server();
+        until(TO_START, || !is_starting() || server.status().is_some()).await;
+        limit = if session.has_open_requests() { TO_FINISH } else { TO_END };
+    }
+    until(limit, || server.status().is_some()).await;
 }
 
 async fn close(session: &Session, why: String) {

@@ -37,6 +37,7 @@ pub(super) struct Session {
     room_for_calls: Semaphore,
     listing: RefCell<Listing>,
     has_had_a_request: Cell<bool>,
+    has_heard_the_server: Cell<bool>,
     /// What a request is told that the server will never answer.
     why_ended: Rc<RefCell<String>>,
 }
@@ -52,6 +53,7 @@ impl Session {
             room_for_calls: Semaphore::new(MOST_OPEN_CALLS),
             listing: RefCell::default(),
             has_had_a_request: Cell::new(false),
+            has_heard_the_server: Cell::new(false),
             why_ended: Rc::new(RefCell::new("the MCP server no longer reads".into())),
         })
     }
@@ -70,6 +72,7 @@ impl Session {
     pub(super) async fn listen_to_server(self: Rc<Self>, input: impl AsyncRead + Unpin) {
         let mut input = BufReader::with_capacity(READ_BYTES, input);
         while let Some(line) = read_line(&mut input).await {
+            self.has_heard_the_server.set(true);
             match line {
                 Line::Whole(line) => self.take_server_line(&line),
                 Line::TooLong(outline) => self.refuse_server_line(outline),
@@ -80,6 +83,10 @@ impl Session {
 
     pub(super) fn has_had_a_request(&self) -> bool {
         self.has_had_a_request.get()
+    }
+
+    pub(super) fn has_heard_the_server(&self) -> bool {
+        self.has_heard_the_server.get()
     }
 
     pub(super) fn has_open_requests(&self) -> bool {
