@@ -26,9 +26,13 @@ use self::subcommands::Status;
 
 /// Runs the command with the arguments of this process.
 pub fn main() -> ExitCode {
+    let command = args::Cli::parse_from(url::arguments()).command;
+    // The proxy has work to do on a signal.
     #[cfg(unix)]
-    end_on_signals_as_process_1();
-    match subcommands::run(args::Cli::parse_from(url::arguments()).command) {
+    if !matches!(command, args::Command::Proxy(_)) {
+        end_on_signals_as_process_1();
+    }
+    match subcommands::run(command) {
         Ok(Status::Clear) => ExitCode::SUCCESS,
         Ok(Status::NeedsAttention) => ExitCode::from(1),
         Ok(Status::OfServer(code)) => ExitCode::from(code),

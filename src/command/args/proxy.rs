@@ -7,12 +7,15 @@ use clap::Args;
 use clap::builder::NonEmptyStringValueParser;
 
 #[derive(Args, Default)]
-#[command(after_help = "\
+#[command(
+    override_usage = "tool-audit proxy [OPTIONS] -- <COMMAND>...",
+    after_help = "\
 It ends with the server's exit status, or with 127 if that cannot be started.
 
 Examples:
   tool-audit proxy -- npx -y @modelcontextprotocol/server-filesystem .
-  tool-audit proxy --journal audit --config audit.toml -- uvx mcp-server-git")]
+  tool-audit proxy --journal audit --config audit.toml -- uvx mcp-server-git"
+)]
 pub(crate) struct ProxyArgs {
     /// Where the records go [default: tool-audit in your state directory, such as ~/.local/state]
     #[arg(long, value_name = "DIR")]

@@ -11,7 +11,7 @@ use crate::verdict::Concern;
 
 #[derive(Args)]
 pub(crate) struct WatchArgs {
-    /// Log files or journal directories; none, or `-`, is standard input
+    /// Log files, journal directories or `postgres://` URLs; none, or `-`, is standard input
     #[arg(value_name = "PATH")]
     pub(crate) paths: Vec<PathBuf>,
 

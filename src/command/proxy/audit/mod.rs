@@ -50,7 +50,7 @@ impl Audit {
         let (known_secrets, stops_nothing) = (KnownSecrets::find(command), args.record_only);
         match &store {
             Ok(store) => note(&format!("the journal is {}", store.dir().display())),
-            Err(error) if stops_nothing => note(&format!("{error}; records go here instead")),
+            Err(error) if stops_nothing => note(&error.to_string()),
             Err(error) => note(&format!("{error}; only read-only tools will be called")),
         }
         (Self { store, settings, known_secrets, stops_nothing }, subscriber)
