@@ -216,7 +216,7 @@ fn another_conversation_command_or_directory_is_another_scope_unless_one_is_give
 }
 
 #[test]
-fn hints_come_from_every_page_and_last_until_the_list_changes() {
+fn hints_come_from_every_page_and_until_then_a_tool_may_act() {
     let folder = Folder::new();
     let mut proxy = folder.start_as(folder.command("proxy --journal audit"), &[]);
     let mut number = 0;
@@ -232,7 +232,48 @@ fn hints_come_from_every_page_and_last_until_the_list_changes() {
     assert!(!may_act(&mut proxy, "a") && !may_act(&mut proxy, "b"));
     proxy.exchange("tools/list", json!({}), page("a", false));
     assert!(may_act(&mut proxy, "a") && !may_act(&mut proxy, "b"));
-    proxy.server_says(notification("notifications/tools/list_changed", json!({})));
+}
+
+#[test]
+fn if_the_host_does_not_list_changed_tools_the_proxy_does_before_it_stops_one() {
+    for is_still_read_only in [true, false] {
+        let (mut proxy, read) = (Proxy::new(), tool("get_issue", json!({})));
+        proxy.server_says(notification("notifications/tools/list_changed", json!({})));
+        proxy.host_gets();
+        proxy.call(read.clone()).made();
+
+        let id = proxy.ask("tools/call", read);
+        let last =
+            json!([{"name": "get_issue", "annotations": {"readOnlyHint": is_still_read_only}}]);
+        let pages = [
+            (Value::Null, json!({"tools": [], "nextCursor": "2"})),
+            (json!("2"), json!({"tools": last})),
+        ];
+        for (cursor, page) in pages {
+            let asked = proxy.server_gets();
+            assert_eq!(
+                (&asked["method"], &asked["params"]["cursor"]),
+                (&json!("tools/list"), &cursor)
+            );
+            proxy.server_says(response(&asked["id"], page));
+        }
+        if is_still_read_only {
+            assert_eq!(proxy.server_gets()["id"], id);
+            proxy.finish(&id);
+        }
+        assert_eq!(status(&proxy.host_gets()), if is_still_read_only { "" } else { "repeat" });
+        proxy.assert_quiet();
+    }
+}
+
+#[test]
+fn arguments_that_cannot_be_read_are_compared_as_they_are_written() {
+    let mut proxy = Proxy::new();
+    let call = r#"{"id":9,"method":"tools/call","params":{"name":"send","arguments":{"text":"cut \ud83d"}}}"#;
+    proxy.host_says(call);
+    assert_eq!(proxy.line_at(&[Side::Host, Side::Server]).0, Side::Server);
+    proxy.finish(&9.into());
     proxy.host_gets();
-    assert!(may_act(&mut proxy, "b"));
+    proxy.host_says(call);
+    assert_eq!(status(&proxy.host_gets()), "repeat");
 }

@@ -206,3 +206,53 @@ fn a_call_with_no_id_or_no_name_has_a_record_too() {
     proxy.call_failing(json!([]), "invalid").made();
     assert_eq!(proxy.folder.outcomes(), ["no answer", "failed"]);
 }
+
+#[test]
+fn a_write_that_timed_out_is_cancelled_once_another_of_its_repeatable_tool_is_made() {
+    let mut proxy = Proxy::new();
+    let old = proxy.begin(tool("set_status", json!({"to": "old"})));
+    proxy.cancel(&old, TIMED_OUT);
+    proxy.call(hi()).made();
+    proxy.begin(tool("set_status", json!({"to": "new"})));
+    proxy.host_says("after it");
+    assert_eq!(proxy.server_gets(), cancellation(&old, TIMED_OUT));
+}
+
+#[test]
+fn a_user_who_cancels_the_retry_cancels_the_call_that_it_waits_for() {
+    let mut proxy = Proxy::new();
+    let first = proxy.begin(hi());
+    proxy.cancel(&first, TIMED_OUT);
+    for reason in [TIMED_OUT, "user cancelled"] {
+        proxy.assert_quiet();
+        let retry = proxy.ask(CALL, hi());
+        proxy.cancel(&retry, reason);
+    }
+    proxy.host_says("after it");
+    assert_eq!(proxy.server_gets(), cancellation(&first, TIMED_OUT));
+}
+
+#[test]
+fn a_task_whose_id_came_too_late_for_the_host_is_not_waited_for() {
+    let mut proxy = Proxy::new();
+    let id = proxy.begin(hi());
+    proxy.cancel(&id, TIMED_OUT);
+    proxy.assert_quiet();
+    proxy.server_says(response(&id, with(task("working"), json!({"resultType": "task"}))));
+    let answer = proxy.call(hi()).stopped_as("unknown");
+    assert!(note_in(&answer)["data"]["message"].as_str().unwrap().contains("t-1"));
+}
+
+#[test]
+fn a_call_that_ran_beside_a_declined_question_keeps_its_id() {
+    let mut proxy = Proxy::new();
+    let id = proxy.begin(hi());
+    proxy.begin(tool("ask", json!({})));
+    proxy.server_says(request("q", "elicitation/create", json!({})));
+    proxy.host_gets();
+    proxy.host_says(response("q", json!({"action": "decline"})));
+    proxy.server_gets();
+    proxy.finish(&id);
+    proxy.host_gets();
+    assert_eq!(ending(&proxy), json!(["input refused", "unknown", "id-1"]));
+}

@@ -169,3 +169,18 @@ fn more_calls_than_may_be_open_wait_their_turn() {
         assert_eq!(proxy.host_gets(), response(id, text("")));
     }
 }
+
+#[test]
+fn calls_that_find_no_room_are_refused_and_recorded() {
+    let mut proxy = Proxy::new();
+    let calls =
+        (0..530).map(|id| request(id + 10, "tools/call", tool("get_issue", json!({}))).to_string());
+    proxy.host_says(Vec::from_iter(calls).join("\n"));
+    let began = std::time::Instant::now();
+    for id in 522..540 {
+        let refusal = proxy.host_gets();
+        assert_eq!((&refusal["id"], status(&refusal)), (&json!(id), "unchecked"));
+        assert!(began.elapsed().as_secs() < 120, "each one waits by itself");
+    }
+    assert_eq!(proxy.folder.outcomes(), ["not sent"; 18]);
+}

@@ -152,7 +152,7 @@ fn a_server_that_fills_standard_error_holds_up_nothing_else() {
 /// The proxy has to stop taking `line`, which is longer than 1,000 bytes, and still heed SIGTERM.
 #[track_caller]
 fn assert_flood_is_held_back(server: &str, line: impl Fn(usize) -> Value + Send + 'static) {
-    let folder = Folder::new();
+    let folder = Folder::with_settings("tools.bill.identified-by = ['order']");
     let mut proxy = start(&folder, server);
     let (mut input, (written, progress)) =
         (proxy.0.stdin.take().unwrap(), std::sync::mpsc::channel());
@@ -175,10 +175,30 @@ fn a_side_that_stops_reading_holds_up_the_other_and_nothing_piles_up() {
     // It echoes, and the host does not read.
     assert_flood_is_held_back("cat", move |_| notification("x", long()));
     // These the proxy answers by itself.
-    assert_flood_is_held_back("cat > /dev/null", move |number| {
-        let deep = (0..200).fold(long(), |inner, _| json!([inner]));
-        request(format!("{number:01000}"), "tools/call", tool("send", deep))
+    assert_flood_is_held_back("cat > /dev/null", |number| {
+        request(format!("{number:01000}"), "tools/call", tool("bill", json!({})))
     });
+}
+
+#[test]
+fn the_host_s_end_is_noticed_behind_lines_that_the_server_does_not_read() {
+    let folder = Folder::new();
+    let mut proxy = start(&folder, "echo null; sleep 300");
+    for length in [2_000_000, 1] {
+        say(&mut proxy, notification("x", json!({"text": "x".repeat(length)})));
+    }
+    proxy.0.stdin = None;
+    assert_eq!(exit_status(&mut proxy), 0);
+}
+
+#[test]
+fn a_server_that_fails_after_the_end_of_the_input_is_still_blamed() {
+    let folder = Folder::new();
+    let mut proxy = start(&folder, "cat > /dev/null; exit 3");
+    say(&mut proxy, request(1, "initialize", json!({})));
+    proxy.0.stdin = None;
+    assert_eq!(exit_status(&mut proxy), 3);
+    assert!(all_of(proxy.0.stdout.take()).contains("exit status: 3"));
 }
 
 #[test]

@@ -151,3 +151,27 @@ fn a_journal_of_version_1_still_stops_its_call() {
     let call = with(hi(), json!({"_meta": {"threadId": "chat-1"}}));
     proxy.call(call).stopped_as("unknown");
 }
+
+#[test]
+fn a_secret_is_found_in_a_header_in_json_and_in_an_error_even_with_no_telling_name() {
+    let secrets = [
+        "in-the-header",
+        "in-the-json",
+        "in-the-second",
+        "in-the-pat-0123456789",
+        "in-the-key-0123456789",
+    ];
+    let folder = Folder::new();
+    let mut command = folder.command("proxy --journal audit");
+    command.env(
+        "HEADERS",
+        r#"{"Authorization":"Bearer in-the-json","V":"1","api_secret":"in-the-second"}"#,
+    );
+    command.env("GITHUB_PAT", secrets[3]);
+    let words = ["sh", "--header", "Authorization: Bearer in-the-header", "--key", secrets[4]];
+    folder
+        .start_as(command, &words)
+        .call_failing(hi(), &format!("bad: {}", secrets.join(" ")))
+        .made();
+    assert_eq!(only(folder.records())["error"], format!("bad:{}", " [redacted]".repeat(5)));
+}

@@ -12,6 +12,7 @@ fn rules_stand_before_hints_and_a_narrow_table_before_a_wide_one() {
         tools."*_issue".once = true
         tools."add_*".repeatable = true
         tools.add_user.once = true
+        tools.search_and_pay.once = true
         tools.look.read-only = true
         tools.set_status.repeatable = false
     "#;
@@ -21,7 +22,9 @@ fn rules_stand_before_hints_and_a_narrow_table_before_a_wide_one() {
         ("look", ""),
         ("add_one", ""),
         ("add_user", "done_before"),
-        ("get_issue", "done_before"),
+        ("get_issue", ""),
+        ("close_issue", "done_before"),
+        ("search_and_pay", "done_before"),
         ("set_status", "repeat"),
     ];
     for (name, wanted) in wanted {

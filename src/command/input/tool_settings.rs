@@ -10,6 +10,8 @@ use wildmatch::WildMatch;
 /// `None` leaves it to a wider table, or to the default.
 pub(crate) struct ToolSettings {
     pub(crate) repeats: Option<Repeats>,
+    /// A glob is meant for the tools that may act, unless it says `read-only = false`.
+    pub(crate) is_for_reads_too: bool,
     pub(crate) id: Option<WhereId>,
     pub(crate) redact: Vec<String>,
 }
@@ -44,15 +46,15 @@ pub(super) struct Table {
 /// Widest first, so that each stands before those ahead of it.
 pub(super) fn read(tables: BTreeMap<String, Table>) -> Result<Vec<(WildMatch, ToolSettings)>> {
     let mut tables = Vec::from_iter(tables);
-    tables.sort_by_key(|(glob, _)| (!glob.contains(['*', '?']), glob.replace('*', "").len()));
+    tables.sort_by_key(|(glob, _)| (is_a_name(glob), glob.replace('*', "").len()));
     let read = |(glob, table): (String, Table)| {
-        Ok((WildMatch::new(&glob), table.read().with_context(|| format!("tools.{glob:?}"))?))
+        Ok((WildMatch::new(&glob), table.read(&glob).with_context(|| format!("tools.{glob:?}"))?))
     };
     tables.into_iter().map(read).collect()
 }
 
 impl Table {
-    fn read(self) -> Result<ToolSettings> {
+    fn read(self, glob: &str) -> Result<ToolSettings> {
         let kinds = [self.read_only, self.repeatable, self.once];
         let [is_read_only, is_repeatable, is_once] = kinds.map(|kind| kind == Some(true));
         let repeats = match (is_read_only, is_repeatable, is_once || !self.identified_by.is_empty())
@@ -72,6 +74,11 @@ impl Table {
             }
             (path, None) => path.map(WhereId::Path),
         };
-        Ok(ToolSettings { repeats, id, redact: self.redact })
+        let is_for_reads_too = is_a_name(glob) || self.read_only == Some(false);
+        Ok(ToolSettings { repeats, is_for_reads_too, id, redact: self.redact })
     }
+}
+
+fn is_a_name(glob: &str) -> bool {
+    !glob.contains(['*', '?'])
 }

@@ -103,7 +103,7 @@ async fn serve(
     };
     note(&why);
     // A host shows the error of its first request, and often not our standard error.
-    until(MOMENT, || session.has_had_a_request()).await;
+    until(MOMENT, || session.lines_from_host() > 0).await;
     close(&session, why).await;
     status
 }
@@ -129,6 +129,7 @@ async fn until_either_ends(
         _ = &mut output => false,
         () = session.to_server.closed() => false,
         _ = host => true,
+        () = hung_up_and_stuck(session) => true,
         () = session.to_host.closed() => true,
     };
     if !signals.has_come() {
@@ -145,8 +146,20 @@ async fn until_either_ends(
     let status = server.kill().await;
     match own_status {
         _ if !is_by_host => Ended::Server(status),
+        Some(own) if !own.success() && !signals.has_come() => Ended::Server(own),
         None if !signals.has_come() => Ended::Host(0),
         _ => Ended::Host(server::code(status)),
+    }
+}
+
+/// The end of the host's input is never reached behind lines that the server does not take.
+async fn hung_up_and_stuck(session: &Session) {
+    loop {
+        let (has_hung_up, lines) = (wire::has_hung_up(), session.lines_from_host());
+        tokio::time::sleep(TO_FINISH).await;
+        if has_hung_up && lines == session.lines_from_host() {
+            return;
+        }
     }
 }
 

@@ -85,11 +85,14 @@ impl Audit {
         making: impl Future<Output = Came>,
     ) -> Told<Box<RawValue>, NoResult> {
         let tool = &call.tool;
-        let hide = |text: &str| self.known_secrets.hide(&tool.secrets.redact_text(text));
+        let hide = |text: &str| self.known_secrets.hide_in_error(&tool.secrets.redact_text(text));
         let on_ok = |result: &Box<RawValue>| match came::error_in(result) {
             Some(error) => Ending::unknown().with_error(hide(&error)),
             None if tool.is_read_only => Ending::acted(),
-            None if is_declined.get() => declined(),
+            None if is_declined.get() => {
+                let done = tool.with_id(Ending::acted(), result);
+                declined().with_id(done.external_id().unwrap_or_default())
+            }
             None => tool.with_id(Ending::acted(), result),
         };
         let on_err = |none: &NoResult| none.ending.clone().with_error(hide(&none.message));
@@ -109,7 +112,7 @@ impl Audit {
         };
         let request = Request {
             attempts,
-            arguments: call.arguments.as_str().into(),
+            arguments: call.arguments_to_compare(),
             is_idempotent: false,
             caller,
             structured: |_| None,
@@ -137,7 +140,8 @@ impl Audit {
         let mut arguments = String::new();
         call.tool.secrets.write_json_or_string(&mut arguments, &call.arguments);
         // The layer would cut them again at each step of the call, which takes seconds for a file.
-        let arguments = cut_to(self.known_secrets.hide(&arguments), DEFAULT_LINE_BYTES);
+        let arguments =
+            cut_to(self.known_secrets.hide_in_arguments(&arguments), DEFAULT_LINE_BYTES);
         let mut attempts = Attempts::new(&call.tool.name).with_arguments_json(arguments);
         if let Some(server) = &call.server {
             attempts = attempts.field("server", server);

@@ -1,16 +1,18 @@
 //! A call as it was asked for, and what the server's hints and the user's settings say of its tool.
 
+use std::borrow::Cow;
+
 use regex_lite::Regex;
 use serde_json::value::RawValue;
 use wildmatch::WildMatch;
 
 use super::Origin;
 use super::came::text_in;
-use crate::Ending;
 use crate::agents::ToolRules;
 use crate::command::input::{Repeats, Settings, WhereId};
 use crate::command::proxy::wire::Object;
 use crate::privacy::{Secrets, plain_digest_of};
+use crate::{Ending, json};
 
 pub(crate) struct ToolCall {
     pub(crate) tool: Tool,
@@ -42,10 +44,10 @@ pub(crate) struct Hints {
 }
 
 pub(crate) struct Tool {
-    pub(super) name: String,
+    pub(crate) name: String,
     pub(super) hints: Hints,
     pub(super) is_read_only: bool,
-    pub(super) is_repeatable: bool,
+    pub(crate) is_repeatable: bool,
     pub(super) rules: ToolRules,
     id_pattern: Option<Regex>,
     /// The layer's, and those that the settings add.
@@ -53,11 +55,20 @@ pub(crate) struct Tool {
 }
 
 impl ToolCall {
+    /// Those that are nested too deeply, or have half a surrogate pair, are compared as they are written.
+    pub(super) fn arguments_to_compare(&self) -> Cow<'_, str> {
+        match json::Scanner::new(&self.arguments).value() {
+            Some(json) => json.into(),
+            None => json::quoted(&self.arguments).into(),
+        }
+    }
+
     pub(crate) fn is_same(&self, other: &Self) -> bool {
         let digest = |call: &Self| plain_digest_of(&call.arguments);
         self.tool.name == other.tool.name
             && self.origin.conversation == other.origin.conversation
-            && (self.arguments == other.arguments || digest(self) == digest(other))
+            && (self.arguments == other.arguments
+                || digest(self).is_some_and(|own| Some(own) == digest(other)))
     }
 }
 
@@ -72,7 +83,9 @@ impl Tool {
         };
         let (mut id, mut secrets) = (None, Secrets::default());
         for (_, own) in settings.tools.iter().filter(|(glob, _)| glob.matches(name)) {
-            repeats = own.repeats.as_ref().unwrap_or(repeats);
+            if *repeats != Repeats::ReadOnly || own.is_for_reads_too {
+                repeats = own.repeats.as_ref().unwrap_or(repeats);
+            }
             id = own.id.as_ref().or(id);
             own.redact.iter().for_each(|name| secrets.add(name));
         }

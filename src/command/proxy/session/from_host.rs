@@ -1,7 +1,6 @@
 //! What the host's messages mean.
 
 use std::rc::Rc;
-use std::sync::atomic::Ordering::Relaxed;
 
 use super::asker::Asker;
 use super::call::{Call, Stage};
@@ -41,7 +40,6 @@ impl Session {
             return place.fill(message.bytes.to_vec());
         };
         let asker = message.id().map(|id| {
-            self.has_had_a_request.set(true);
             let why_ended = Rc::clone(&self.why_ended);
             Asker { id: id.to_owned(), place: Some(answer_at), why_ended }
         });
@@ -53,7 +51,7 @@ impl Session {
             CALL => return self.take_call(message, asker, place).await,
             "notifications/cancelled" => return self.take_cancellation(message, place),
             "initialize" | "server/discover" => Topic::Introduction,
-            "tools/list" => Topic::Tools,
+            "tools/list" => Topic::Tools(None),
             "tasks/get" | "tasks/cancel" => task().map_or(Topic::Nothing, Topic::TaskStatus),
             "tasks/result" => task().map_or(Topic::Nothing, Topic::TaskResult),
             "tasks/update" => {
@@ -79,8 +77,18 @@ impl Session {
         (Some(id), message.with_id(own_id, stand_in.as_deref()))
     }
 
-    async fn take_call(self: &Rc<Self>, message: &Message<'_>, asker: Option<Asker>, place: Place) {
+    async fn take_call(
+        self: &Rc<Self>,
+        message: &Message<'_>,
+        asker: Option<Asker>,
+        mut place: Place,
+    ) {
         let params = message.params();
+        if self.listing.borrow_mut().repeats_under_old_hints(&params) {
+            // Or it would hold up our request.
+            place = Place::Last(self.to_server.clone());
+            self.list_tools(&params.object("_meta")).await;
+        }
         let asked = self.listing.borrow().tool_call(&params, &self.audit);
         if let Some(call) = self.awaiting_this_round(&asked, &params) {
             read_input(&call, &params);
@@ -93,6 +101,7 @@ impl Session {
         let call = Rc::new(Call::new(asked));
         read_input(&call, &params);
         let request = self.begin_round(&call, message, &params, asker);
+        self.give_way_to(&call);
         self.start(call, request, place, room);
     }
 
@@ -122,36 +131,6 @@ impl Session {
         call.id.replace(id);
         call.progress_token.replace(params.object("_meta").json("progressToken").map(Id::of));
         request
-    }
-
-    fn take_cancellation(&self, message: &Message<'_>, place: Place) {
-        let (params, mut requests) = (message.params(), self.requests.borrow_mut());
-        let id = params.json("requestId");
-        let Some((id, request)) = id.zip(id.and_then(|id| requests.cancel(&Id::of(id)))) else {
-            return place.fill(message.bytes.to_vec());
-        };
-        let cancellation = message.with_id(id, request.stand_in.as_deref());
-        let Topic::Call(call) = &request.topic else { return place.fill(cancellation) };
-        call.host.has_given_up.store(true, Relaxed);
-        if call.is_at(&Stage::Unsent) {
-            return;
-        }
-        let reason = params.text("reason").unwrap_or_default().to_lowercase();
-        let is_timeout = reason.contains("timed out") || reason.contains("timeout");
-        // A cancelled server never answers, though it often finishes.
-        match self.audit.wait_after_timeout(&call.asked).filter(|_| is_timeout) {
-            Some(wait) => {
-                call.cancellation.set(Some(cancellation));
-                call.go_on(Stage::AtServer, Some((wait, NoResult::timeout())));
-            }
-            None => {
-                place.fill(cancellation);
-                call.end(
-                    Err(if is_timeout { NoResult::timeout() } else { NoResult::cancelled() }),
-                    None,
-                );
-            }
-        }
     }
 
     fn read_answer_of_host(&self, message: &Message<'_>) {

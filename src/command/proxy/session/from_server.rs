@@ -85,7 +85,13 @@ impl Session {
         match request.topic {
             Topic::Nothing => {}
             Topic::Introduction => self.listing.borrow_mut().read_introduction(&result()),
-            Topic::Tools => self.listing.borrow_mut().read_tools(&result(), &self.audit),
+            Topic::Tools(next_cursor) => {
+                let page = result();
+                self.listing.borrow_mut().read_tools(&page, &self.audit);
+                if let Some((sender, cursor)) = next_cursor.zip(page.json("nextCursor")) {
+                    _ = sender.send(cursor.to_owned());
+                }
+            }
             Topic::Call(call) => read_result(&call, own_id, answer, outgoing),
             Topic::TaskStatus(call) | Topic::TaskResult(call)
                 if answer.object("error").json("code") == Some(INVALID_PARAMS)
@@ -126,6 +132,10 @@ fn read_result(call: &Call, id: String, answer: &Object<'_>, mut outgoing: Optio
         _ => Object::default(),
     };
     if let Some(task_id) = task.text("taskId") {
+        if call.has_given_up() {
+            let why = format!("it goes on as task {task_id}, which nobody asks after");
+            return call.end(Err(NoResult::no_answer(&why)), None);
+        }
         call.go_on(Stage::Task(task_id.into_owned()), None);
         return read_task(call, &task, outgoing);
     }

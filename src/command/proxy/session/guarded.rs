@@ -21,7 +21,9 @@ impl Session {
     pub(super) async fn take_room(&self, bytes: usize) -> Option<usize> {
         let permits = bytes.div_ceil(BYTES_A_PERMIT);
         let room = self.room_for_calls.acquire_many(permits.try_into().ok()?);
-        tokio::time::timeout(WAIT_FOR_ROOM, room).await.ok()?.ok()?.forget();
+        let wait = if self.is_full.replace(true) { Duration::ZERO } else { WAIT_FOR_ROOM };
+        tokio::time::timeout(wait, room).await.ok()?.ok()?.forget();
+        self.is_full.set(false);
         Some(permits)
     }
 

@@ -1,9 +1,12 @@
 //! What the server has said of itself and its tools.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+
+use twox_hash::XxHash3_64;
 
 use crate::command::proxy::audit::{Audit, Hints, Origin, Revision, ToolCall};
 use crate::command::proxy::wire::Object;
+use crate::privacy::plain_digest_of;
 
 /// The first with structured content.
 const STRUCTURED_SINCE: &str = "2025-06-18";
@@ -13,6 +16,8 @@ pub(super) struct Listing {
     name: Option<String>,
     is_early: bool,
     tools: HashMap<String, Hints>,
+    /// The tools that were never stopped until the list changed, each with a hash of its calls since.
+    outdated: HashMap<String, HashSet<u64>>,
     has_checked_rules: bool,
 }
 
@@ -33,7 +38,9 @@ impl Listing {
                 is_idempotent: annotations.is_true("idempotentHint"),
                 has_no_schema: tool.raw("outputSchema").is_none(),
             };
-            self.tools.extend(tool.text("name").map(|name| (name.into_owned(), hints)));
+            let name = tool.text("name").unwrap_or_default().into_owned();
+            self.outdated.remove(&name);
+            self.tools.insert(name, hints);
         }
         let is_last = page.raw("tools").is_some() && page.raw("nextCursor").is_none();
         if is_last && !std::mem::replace(&mut self.has_checked_rules, true) {
@@ -43,7 +50,18 @@ impl Listing {
 
     /// Until they are listed again, each may act.
     pub(super) fn forget_tools(&mut self) {
-        self.tools.clear();
+        let passed = self.tools.drain().filter(|(_, it)| it.is_read_only || it.is_idempotent);
+        self.outdated.extend(passed.map(|(name, _)| (name, HashSet::new())));
+    }
+
+    /// Whether a call with these `params` would be stopped, where the last list let it pass. That is
+    /// said once for each tool.
+    pub(super) fn repeats_under_old_hints(&mut self, params: &Object<'_>) -> bool {
+        let tool = params.text("name").unwrap_or_default();
+        let Some(calls) = self.outdated.get_mut(&*tool) else { return false };
+        let digest = plain_digest_of(params.json("arguments").unwrap_or("{}")).unwrap_or_default();
+        !calls.insert(XxHash3_64::oneshot(digest.as_bytes()))
+            && self.outdated.remove(&*tool).is_some()
     }
 
     /// From the `params` of `tools/call`.

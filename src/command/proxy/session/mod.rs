@@ -3,10 +3,12 @@
 mod answers;
 mod asker;
 mod call;
+mod cancelling;
 mod from_host;
 mod from_server;
 mod guarded;
 mod listing;
+mod relisting;
 mod requests;
 mod script;
 
@@ -35,8 +37,10 @@ pub(super) struct Session {
     /// Each tool call, until it has its record.
     calls: RefCell<Vec<Rc<Call>>>,
     room_for_calls: Semaphore,
+    /// The last call found no room.
+    is_full: Cell<bool>,
     listing: RefCell<Listing>,
-    has_had_a_request: Cell<bool>,
+    lines_from_host: Cell<u64>,
     has_heard_the_server: Cell<bool>,
     /// What a request is told that the server will never answer.
     why_ended: Rc<RefCell<String>>,
@@ -51,8 +55,9 @@ impl Session {
             requests: RefCell::default(),
             calls: RefCell::default(),
             room_for_calls: Semaphore::new(MOST_OPEN_CALLS),
+            is_full: Cell::new(false),
             listing: RefCell::default(),
-            has_had_a_request: Cell::new(false),
+            lines_from_host: Cell::new(0),
             has_heard_the_server: Cell::new(false),
             why_ended: Rc::new(RefCell::new("the MCP server no longer reads".into())),
         })
@@ -65,6 +70,7 @@ impl Session {
                 Line::Whole(line) => self.take_host_line(&line).await,
                 Line::TooLong(outline) => self.refuse_host_line(outline),
             }
+            self.lines_from_host.update(|lines| lines + 1);
             self.to_server.room().await;
         }
     }
@@ -81,8 +87,8 @@ impl Session {
         }
     }
 
-    pub(super) fn has_had_a_request(&self) -> bool {
-        self.has_had_a_request.get()
+    pub(super) fn lines_from_host(&self) -> u64 {
+        self.lines_from_host.get()
     }
 
     pub(super) fn has_heard_the_server(&self) -> bool {

@@ -6,6 +6,8 @@
 use std::collections::{HashMap, VecDeque};
 use std::rc::Rc;
 
+use tokio::sync::oneshot;
+
 use super::asker::Asker;
 use super::call::{Call, Stage};
 use crate::command::proxy::wire::Id;
@@ -35,7 +37,8 @@ pub(super) struct Request {
 pub(super) enum Topic {
     Nothing,
     Introduction,
-    Tools,
+    /// If the request is our own, with where its `nextCursor` goes.
+    Tools(Option<oneshot::Sender<String>>),
     Call(Rc<Call>),
     TaskStatus(Rc<Call>),
     TaskResult(Rc<Call>),

@@ -10,4 +10,4 @@ pub(super) use batch::Batch;
 pub(super) use lines::{Line, MOST_MIB, Outline, read_line};
 pub(super) use message::{Id, Message, Object, error_line};
 pub(super) use outbox::{Outbox, Place};
-pub(super) use stdio::{stdin, stdout};
+pub(super) use stdio::{has_hung_up, stdin, stdout};

@@ -37,3 +37,16 @@ fn polled(stream: impl AsFd) -> Option<OwnedFd> {
         (kind.is_fifo() || kind.is_socket()).then(|| UnixStream::from(OwnedFd::from(file)))?;
     stream.set_nonblocking(true).ok().map(|()| stream.into())
 }
+
+/// Whether the host has closed its end, even if some of its lines have not been read.
+pub(crate) fn has_hung_up() -> bool {
+    #[cfg(unix)]
+    {
+        let mut input = libc::pollfd { fd: libc::STDIN_FILENO, events: libc::POLLIN, revents: 0 };
+        // SAFETY: it is given one `pollfd`, as the count says.
+        unsafe { libc::poll(&raw mut input, 1, 0) };
+        input.revents & libc::POLLHUP != 0
+    }
+    #[cfg(not(unix))]
+    false
+}
