@@ -9,8 +9,9 @@ use crate::agents::NO_ANSWER;
 use crate::agents::mcp::{INPUT_REQUIRED, ending_of_error};
 use crate::command::proxy::wire::Object;
 
-/// The JSON of a tool's result, even one with `isError`.
-pub(crate) type Came = Result<Box<RawValue>, NoResult>;
+/// As JSON. It may have `isError`.
+pub(crate) type ToolResult = Box<RawValue>;
+pub(crate) type Came = Result<ToolResult, NoResult>;
 
 #[derive(Clone)]
 pub(crate) struct NoResult {

@@ -11,7 +11,7 @@ use std::cell::Cell;
 use std::ffi::OsString;
 use std::time::Duration;
 
-pub(super) use came::{Came, NoResult};
+pub(super) use came::{Came, NoResult, ToolResult};
 pub(super) use origin::Origin;
 use serde_json::value::RawValue;
 pub(super) use tool::{Hints, Revision, ToolCall};
@@ -27,7 +27,7 @@ use crate::command::args::ProxyArgs;
 use crate::command::input::Settings;
 use crate::privacy::{DEFAULT_LINE_BYTES, cut_to};
 use crate::record::REPEATABLE_KEY;
-use crate::{Attempts, Ending, Error, ErrorKind};
+use crate::{Attempts, Effect, Ending, Error, ErrorKind};
 
 const WAIT_AFTER_TIMEOUT: Duration = Duration::from_mins(5);
 
@@ -83,19 +83,10 @@ impl Audit {
         caller: &dyn Caller,
         is_declined: &Cell<bool>,
         making: impl Future<Output = Came>,
-    ) -> Told<Box<RawValue>, NoResult> {
+    ) -> Told<ToolResult, NoResult> {
         let tool = &call.tool;
-        let hide = |text: &str| self.known_secrets.hide_in_error(&tool.secrets.redact_text(text));
-        let on_ok = |result: &Box<RawValue>| match came::error_in(result) {
-            Some(error) => Ending::unknown().with_error(hide(&error)),
-            None if tool.is_read_only => Ending::acted(),
-            None if is_declined.get() => {
-                let done = tool.with_id(Ending::acted(), result);
-                declined().with_id(done.external_id().unwrap_or_default())
-            }
-            None => tool.with_id(Ending::acted(), result),
-        };
-        let on_err = |none: &NoResult| none.ending.clone().with_error(hide(&none.message));
+        let on_ok = |result: &ToolResult| self.ending_of(tool, Ok(result), is_declined.get());
+        let on_err = |none: &NoResult| self.ending_of(tool, Err(none), is_declined.get());
 
         let mut attempts = self.attempts(call);
         if !self.is_guarded(call) {
@@ -123,13 +114,33 @@ impl Audit {
         told(reply, |result| came::error_in(result).is_some(), tool.hints.has_no_schema)
     }
 
-    pub(super) fn refuse(&self, call: &ToolCall, why: &str) -> Noted<Box<RawValue>> {
+    pub(super) fn refuse(&self, call: &ToolCall, why: &str) -> Noted<ToolResult> {
         refusal(&self.attempts(call), &Error::new(ErrorKind::Setup, why))
     }
 
     /// For a call that is refused before more than its tool is known.
     pub(super) fn record_unread(&self, tool: &str, why: &str) {
         record_unmade(&Attempts::new(tool), &Error::new(ErrorKind::Setup, why));
+    }
+
+    fn ending_of(
+        &self,
+        tool: &Tool,
+        came: Result<&RawValue, &NoResult>,
+        is_declined: bool,
+    ) -> Ending {
+        let (mut ending, error) = match came {
+            Ok(result) => match came::error_in(result) {
+                Some(error) => (Ending::unknown(), error),
+                None if tool.is_read_only => return Ending::acted(),
+                None => (tool.with_id(Ending::acted(), result), String::new()),
+            },
+            Err(none) => (none.ending.clone(), none.message.clone()),
+        };
+        if is_declined && ending.effect() == Effect::Acted {
+            ending = declined().with_id(ending.external_id().unwrap_or_default());
+        }
+        ending.with_error(self.known_secrets.hide_in_error(&tool.secrets.redact_text(&error)))
     }
 
     fn is_guarded(&self, call: &ToolCall) -> bool {
@@ -150,7 +161,7 @@ impl Audit {
     }
 }
 
-fn refusal(attempts: &Attempts, why: &Error) -> Noted<Box<RawValue>> {
+fn refusal(attempts: &Attempts, why: &Error) -> Noted<ToolResult> {
     record_unmade(attempts, why);
     let answer = Answer::new(Status::Unchecked).caused_by(why);
     Noted { answer, result: None, is_error: true, is_structured: false }

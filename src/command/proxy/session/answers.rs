@@ -4,11 +4,11 @@ use serde_json::json;
 use serde_json::value::{RawValue, to_raw_value};
 
 use crate::agents::mcp::{META_KEY, Noted};
-use crate::command::proxy::audit::{Revision, ToolCall};
+use crate::command::proxy::audit::{Revision, ToolCall, ToolResult};
 use crate::command::proxy::wire::{Object, error_line};
 
 /// For the request with this id. What the tool gave keeps its bytes.
-pub(super) fn line(id: &str, noted: Noted<Box<RawValue>>, asked: &ToolCall) -> Vec<u8> {
+pub(super) fn line(id: &str, noted: Noted<ToolResult>, asked: &ToolCall) -> Vec<u8> {
     let answer = noted.answer.showing_its_cause();
     // Its host takes nothing but a task or an error.
     if asked.wants_a_task {

@@ -9,7 +9,7 @@ use super::Session;
 use crate::command::args::ProxyArgs;
 use crate::command::input::Settings;
 use crate::command::proxy::audit::Audit;
-use crate::command::proxy::until;
+use crate::command::proxy::ending::until;
 use crate::command::proxy::wire::{Outbox, Outline};
 
 /// Takes each line after a `<` as the server's and any other as the host's. Gives all that the host
