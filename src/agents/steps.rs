@@ -35,9 +35,10 @@ pub(crate) struct Request<'a, T, E> {
 
 impl<T: Serialize, E: Display> Request<'_, T, E> {
     pub(crate) fn plain(tool: &str, arguments: &Value) -> Self {
+        let json = arguments.to_string();
         Self {
-            attempts: Attempts::new(tool).arguments(arguments),
-            arguments: arguments.to_string().into(),
+            attempts: Attempts::new(tool).with_arguments_json(json.clone()),
+            arguments: json.into(),
             is_idempotent: false,
             caller: &|| false,
             structured: |value| serde_json::to_string(value).ok(),

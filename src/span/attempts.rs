@@ -193,7 +193,6 @@ impl Attempts {
     }
 
     /// Takes arguments that are JSON already, with their numbers as they are.
-    #[cfg(feature = "cli")]
     pub(crate) fn with_arguments_json(self, json: String) -> Self {
         Self { arguments: Some(Ok(json)), ..self }
     }

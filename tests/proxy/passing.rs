@@ -157,12 +157,15 @@ fn a_repeat_in_a_batch_is_left_out_and_answered_among_the_rest() {
     assert_eq!(proxy.folder.records().len(), 3);
 }
 
+fn send_reads(proxy: &mut Proxy, ids: std::ops::Range<u32>) {
+    let calls = ids.map(|id| request(id, "tools/call", tool("get_issue", json!({}))).to_string());
+    proxy.host_says(Vec::from_iter(calls).join("\n"));
+}
+
 #[test]
 fn more_calls_than_may_be_open_wait_their_turn() {
     let mut proxy = Proxy::new();
-    let calls =
-        (0..600).map(|id| request(id + 10, "tools/call", tool("get_issue", json!({}))).to_string());
-    proxy.host_says(Vec::from_iter(calls).join("\n"));
+    send_reads(&mut proxy, 10..610);
     for id in 10..610 {
         assert_eq!(proxy.server_gets()["id"], id);
         proxy.server_says(response(id, text("")));
@@ -173,9 +176,7 @@ fn more_calls_than_may_be_open_wait_their_turn() {
 #[test]
 fn calls_that_find_no_room_are_refused_and_recorded() {
     let mut proxy = Proxy::new();
-    let calls =
-        (0..530).map(|id| request(id + 10, "tools/call", tool("get_issue", json!({}))).to_string());
-    proxy.host_says(Vec::from_iter(calls).join("\n"));
+    send_reads(&mut proxy, 10..540);
     let began = std::time::Instant::now();
     for id in 522..540 {
         let refusal = proxy.host_gets();

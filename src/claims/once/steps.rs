@@ -148,7 +148,7 @@ where
         let mut unknown_ids = BTreeSet::new();
         // Nearly all of a model's calls are new, and step 4 finds out if one is not.
         let is_likely_new = rule.is_some() && self.look_up.is_none();
-        let mut blank = store.blank(&question.name).filter(|_| is_likely_new);
+        let mut blank = if is_likely_new { store.blank(&question.name) } else { None };
         loop {
             // Steps 1 and 2.
             let seen = match blank.take() {

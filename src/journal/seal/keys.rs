@@ -86,7 +86,7 @@ pub(super) fn label(name: &str, id: &[u8]) -> String {
     format!("{name}+{}", hex::encode(id))
 }
 
-pub(super) fn random<const N: usize>() -> Result<[u8; N], Error> {
+pub(crate) fn random<const N: usize>() -> Result<[u8; N], Error> {
     let mut bytes = [0; N];
     aws_lc_rs::rand::fill(&mut bytes).map_err(|_| refused("cannot get random bytes"))?;
     Ok(bytes)

@@ -15,6 +15,7 @@ mod stretch;
 mod verify;
 
 pub use fault::{Doubt, Fault, Harm};
+pub(crate) use keys::random;
 pub use keys::{PrivateKey, PublicKey};
 pub use sealer::{Sealed, Sealer};
 pub use statement::{Seal, Seals};

@@ -37,7 +37,7 @@ impl Marks {
         Some(format!("{}:{digest}", self.identifying.join("+")))
     }
 
-    /// Cuts the record so that it stays under `limit` with its marks, and encodes it.
+    /// Cuts the record so that it stays under the policy's limit with its marks, and encodes it.
     #[cold]
     pub(super) fn fit(
         &self,

@@ -61,10 +61,8 @@ impl fmt::Display for NoResult {
     }
 }
 
-/// The text of a result that has `isError`.
-pub(super) fn error_in(result: &RawValue) -> Option<String> {
-    let result = Object::parse(result.get()).filter(|result| result.is_true("isError"))?;
-    Some(text_in(&result))
+pub(super) fn members(result: &RawValue) -> Object<'_> {
+    Object::parse(result.get()).unwrap_or_default()
 }
 
 pub(super) fn text_in(result: &Object<'_>) -> String {

@@ -111,7 +111,7 @@ impl Audit {
         };
         // Boxed, since it is large, and would be copied about with each read too.
         let reply = Box::pin(guard.reply(request, || making, on_ok, on_err)).await;
-        told(reply, |result| came::error_in(result).is_some(), tool.hints.has_no_schema)
+        told(reply, |result| came::members(result).is_true("isError"), tool.hints.has_no_schema)
     }
 
     pub(super) fn refuse(&self, call: &ToolCall, why: &str) -> Noted<ToolResult> {
@@ -129,12 +129,10 @@ impl Audit {
         came: Result<&RawValue, &NoResult>,
         is_declined: bool,
     ) -> Ending {
-        let (mut ending, error) = match came {
-            Ok(result) => match came::error_in(result) {
-                Some(error) => (Ending::unknown(), error),
-                None if tool.is_read_only => return Ending::acted(),
-                None => (tool.with_id(Ending::acted(), result), String::new()),
-            },
+        let (mut ending, error) = match came.map(came::members) {
+            Ok(result) if result.is_true("isError") => (Ending::unknown(), came::text_in(&result)),
+            Ok(_) if tool.is_read_only => return Ending::acted(),
+            Ok(result) => (tool.with_id(Ending::acted(), &result), String::new()),
             Err(none) => (none.ending.clone(), none.message.clone()),
         };
         if is_declined && ending.effect() == Effect::Acted {

@@ -5,9 +5,9 @@
 use serde_json::json;
 
 use crate::journal::files::{liveness, names, read_json, unreadable};
-use crate::journal::{Entry, Reader};
+use crate::journal::{Entry, Reader, seal};
 use crate::record::CALL_KEY;
-use crate::{Error, ErrorKind, Journal};
+use crate::{Error, Journal};
 
 const MARK: &str = "proxy_secret";
 const VERSION: u64 = 1;
@@ -59,8 +59,5 @@ fn has_a_guards_key(entry: Entry) -> bool {
 }
 
 pub(super) fn random_hex() -> Result<String, Error> {
-    let mut bytes = [0; 32];
-    let filled = aws_lc_rs::rand::fill(&mut bytes);
-    filled.map_err(|_| Error::new(ErrorKind::Setup, "cannot get random bytes"))?;
-    Ok(hex::encode(bytes))
+    seal::random::<32>().map(hex::encode)
 }

@@ -3,7 +3,6 @@
 use std::borrow::Cow;
 
 use regex_lite::Regex;
-use serde_json::value::RawValue;
 use wildmatch::WildMatch;
 
 use super::Origin;
@@ -113,15 +112,14 @@ impl Tool {
     }
 
     /// Most servers have no structured content, and give their JSON as text.
-    pub(super) fn with_id(&self, ending: Ending, result: &RawValue) -> Ending {
-        let result = Object::parse(result.get()).unwrap_or_default();
+    pub(super) fn with_id(&self, ending: Ending, result: &Object<'_>) -> Ending {
         if let Some(pattern) = &self.id_pattern {
-            let text = text_in(&result);
+            let text = text_in(result);
             let found = pattern.captures(&text).and_then(|found| found.iter().flatten().last());
             return ending.with_id(found.map_or("", |id| id.as_str()));
         }
         let ending =
             self.rules.with_id(ending, || result.json("structuredContent").map(String::from));
-        self.rules.with_id(ending, || Some(text_in(&result)))
+        self.rules.with_id(ending, || Some(text_in(result)))
     }
 }
